@@ -1,0 +1,1 @@
+"""The integer NumPy model: the definition of every result. It never imports `rtl`."""

@@ -1,0 +1,67 @@
+"""Many tasks in one memory. Twin: `rtl.associative_memory`.
+
+rows[j]     = majority over tasks m of (class_vectors[m][j] ^ key[m])
+distance[j] = popcount(rows[j] ^ key[task] ^ query)
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from hdloom.golden.bits import Bits, Integers, Packed, batches, bipolar, pack
+from hdloom.golden.hamming import hamming_distance
+from hdloom.golden.task_key import task_key
+
+
+class Match(NamedTuple):
+    """For each query: the nearest row, its distance, and the least distance of the other rows."""
+
+    row: Integers
+    distance: Integers
+    runner_up: Integers
+
+
+@dataclass(frozen=True)
+class AssociativeMemory:
+    rows: Bits
+    """`(rows, dim)`."""
+    row_counts: tuple[int, ...]
+    """How many rows each task uses, from row 0 up."""
+
+    @classmethod
+    def superpose(cls, votes: Sequence[Integers]) -> Self:
+        """Bind each task's signed `(classes, dim)` votes to its key, and keep the sum's sign.
+
+        A tie stores 0. Any task reads that as a bit of its own key, which favours no class.
+        """
+        dim = votes[0].shape[1]
+        total = np.zeros((max(map(len, votes)), dim), np.int64)
+        for task, vote in enumerate(votes):
+            total[: len(vote)] += vote * bipolar(~task_key(task, dim))
+        return cls(total > 0, tuple(map(len, votes)))
+
+    @property
+    def dim(self) -> int:
+        return int(self.rows.shape[1])
+
+    def class_vectors(self, task: int) -> Bits:
+        """The memory as one task sees it."""
+        return self.rows[: self.row_counts[task]] ^ task_key(task, self.dim)
+
+    def distances(self, queries: Packed, tasks: Integers) -> Integers:
+        """`(queries, rows)`. A row that the query's task does not use is `dim + 1` away."""
+        distances = np.full((len(queries), len(self.rows)), self.dim + 1, np.int32)
+        for task in np.unique(tasks).tolist():
+            rows, members = pack(self.class_vectors(task)), np.flatnonzero(tasks == task)
+            for batch in batches(len(members), 32 * rows.size):
+                chosen = members[batch]
+                distances[chosen, : len(rows)] = hamming_distance(queries[chosen, None], rows)
+        return distances
+
+    def match(self, distances: Integers) -> Match:
+        """The lowest row wins a tie. With no second row, the runner-up is `dim + 1` away."""
+        padded = np.pad(distances, [(0, 0), (0, 1)], constant_values=self.dim + 1)
+        nearest = np.partition(padded, 1)
+        return Match(distances.argmin(axis=1), nearest[:, 0], nearest[:, 1])

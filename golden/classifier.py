@@ -1,0 +1,27 @@
+"""An encoder and an associative memory. Twin: `rtl.classifier`."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hdloom.golden.associative_memory import AssociativeMemory, Match
+from hdloom.golden.bits import Integers, Packed
+from hdloom.golden.encoder import Encoder
+
+
+class Trace(NamedTuple):
+    """What each stage makes of each sample."""
+
+    queries: Packed
+    distances: Integers
+    match: Match
+
+
+@dataclass(frozen=True)
+class Classifier:
+    encoder: Encoder
+    memory: AssociativeMemory
+
+    def __call__(self, levels: Integers, tasks: Integers) -> Trace:
+        queries = self.encoder(levels)
+        distances = self.memory.distances(queries, tasks)
+        return Trace(queries, distances, self.memory.match(distances))

@@ -1,0 +1,96 @@
+"""The record encoder. Twin: `rtl.encoder`.
+
+The textbook form is `majority over i of (ID[i] ^ Level[q[i]])`. Each dimension of the level table
+flips once, above level `flip[j]`, so with the first level vector folded into the IDs that is
+
+    count[j] = popcount(ids[j] ^ (q > flip[j]))
+    query[j] = count[j] > threshold[j]
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hdloom.golden import lfsr
+from hdloom.golden.bits import Bits, Integers, Packed, batches, bipolar, pack
+
+_SEGMENT_STEP = 64
+
+
+def even_segments(dim: int, levels: int, *, flipping: int | None = None) -> tuple[int, ...]:
+    """Share `flipping` dimensions (by default all) among the steps between levels.
+
+    Where that costs little, segments end on a multiple of a power of two. Hardware then needs no
+    extra pass for a group of dimensions that spans two of them.
+    """
+    flipping = dim if flipping is None else flipping
+    step = min(_SEGMENT_STEP, 1 << max(0, (flipping // (levels - 1)).bit_length() - 4))
+    ends = np.arange(levels - 1) * flipping // (levels - 1) // step * step
+    return tuple(np.diff([*ends, flipping, dim]).tolist())
+
+
+@dataclass(frozen=True)
+class Encoder:
+    features: int
+    segments: tuple[int, ...]
+    """For each level, how many dimensions flip above it. Those of the top level never flip."""
+    ids: int | Bits
+    """`(dim, features)` bits, or the seed of a sequence `s` with `ids[j][i] = s[i + j]`."""
+    thresholds: Integers
+    """`(dim,)`, each from 0 to `features`."""
+
+    @classmethod
+    def random(cls, features: int, segments: tuple[int, ...], rng: np.random.Generator) -> Self:
+        """LFSR IDs and a plain majority. Each dimension has its own fixed way to break a tie."""
+        seed = int(rng.integers(1, 2**lfsr.DEGREE))
+        return cls(features, segments, seed, (features - rng.integers(2, size=sum(segments))) // 2)
+
+    @property
+    def dim(self) -> int:
+        return len(self.thresholds)
+
+    @cached_property
+    def id_bits(self) -> Bits:
+        if not isinstance(self.ids, int):
+            return self.ids
+        s = lfsr.sequence(self.ids, self.dim + self.features - 1)
+        return np.lib.stride_tricks.sliding_window_view(s, self.features)
+
+    def calibrated(self, levels: Integers) -> Self:
+        """Move each threshold to the median count of these samples, so its bit splits them evenly."""
+        thresholds = np.empty(self.dim, np.int64)
+        for dims, level, weights, ones in self._blocks(len(levels)):
+            counts = weights @ (levels > level).T.astype(np.float32) + ones[:, None]
+            median = np.partition(counts, len(levels) // 2)[:, len(levels) // 2, None]
+            more_below = (counts < median).sum(axis=1) > (counts > median).sum(axis=1)
+            thresholds[dims] = median[:, 0] - more_below
+        return replace(self, thresholds=thresholds)
+
+    def __call__(self, levels: Integers) -> Packed:
+        """Encode `(samples, features)` levels."""
+        queries = np.empty((len(levels), -(-self.dim // 64)), np.uint64)
+        for batch in batches(len(levels), max(self.dim, self.features) // 4 + 1):
+            bits = np.empty((len(levels[batch]), self.dim), bool)
+            for dims, level, weights, ones in self._blocks(len(bits)):
+                plane = (levels[batch] > level).astype(np.float32)
+                limits = (self.thresholds[dims] - ones).astype(np.float32)
+                np.greater(plane @ weights.T, limits, out=bits[:, dims])
+            queries[batch] = pack(bits)
+        return queries
+
+    def _blocks(self, samples: int) -> Iterator[tuple[slice, int, NDArray[np.float32], Integers]]:
+        """Runs of dimensions that share a plane, with `count = weights @ plane + ones`.
+
+        The products are small whole numbers, which float32 holds exactly.
+        """
+        start = 0
+        for level, size in enumerate(self.segments):
+            for run in batches(size, max(samples, self.features)):
+                dims = slice(start + run.start, start + min(size, run.stop))
+                ids = self.id_bits[dims]
+                yield dims, level, bipolar(~ids).astype(np.float32), np.count_nonzero(ids, axis=1)
+            start += size

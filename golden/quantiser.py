@@ -1,0 +1,60 @@
+"""From measurements to levels. This step runs on the host, so it has no twin."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hdloom.golden.bits import Integers, batches
+
+Numbers = NDArray[np.number]
+
+
+@dataclass(frozen=True)
+class Quantiser:
+    """A value's level is the number of its feature's cut points that it exceeds."""
+
+    cuts: NDArray[np.float64]
+    """`(features, levels - 1)`, ascending along each row."""
+
+    @classmethod
+    def even(cls, x: Numbers, levels: int) -> Self:
+        """The nearest of `levels` values, spread evenly from the least to the greatest in `x`."""
+        steps = np.linspace(float(x.min()), float(x.max()), levels)
+        return cls(np.tile((steps[:-1] + steps[1:]) / 2, (x.shape[1], 1)))
+
+    @classmethod
+    def quantiles(cls, x: Numbers, levels: int) -> Self:
+        """Cut each feature into levels that are about equally common in `x`.
+
+        A value that fills several levels by itself, like an image's background, counts as filling
+        only one, so that the other cut points are not wasted on it.
+        """
+        cuts = np.empty((x.shape[1], levels - 1))
+        for feature, column in enumerate(x.T):
+            values, counts = np.unique(column, return_counts=True)
+            values = values.astype(np.float64)
+            if len(values) == 1:
+                cuts[feature] = values
+                continue
+            ranked = np.sort(counts)[::-1][:levels]
+            rest = len(column) - np.cumsum(ranked) + ranked
+            share = max(ranked[-1], (rest / (levels - np.arange(len(ranked)))).min())
+            below = np.cumsum(np.minimum(counts, share))
+            wanted = np.arange(1, levels) / levels * below[-1]
+            gaps = np.searchsorted((below[:-2] + below[1:-1]) / 2, wanted)
+            cuts[feature] = values[gaps] / 2 + values[gaps + 1] / 2
+        return cls(cuts)
+
+    @property
+    def levels(self) -> int:
+        return int(self.cuts.shape[1]) + 1
+
+    def __call__(self, x: Numbers) -> Integers:
+        levels = np.zeros(x.shape, np.min_scalar_type(self.levels - 1))
+        for batch in batches(len(x), 64 * x.shape[1]):
+            values = x[batch].astype(np.float64)
+            for cut in self.cuts.T:
+                levels[batch] += values > cut
+        return levels

@@ -1,0 +1,83 @@
+"""Learning rules: from one task's encoded samples to signed counters, `(classes, dim)`."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hdloom.golden.bits import Integers, Packed, batches, bipolar, pack, unpack
+from hdloom.golden.hamming import hamming_distance
+
+COUNTER_LIMIT = 127
+"""The `margin` rule's counters saturate at plus and minus this."""
+
+_EPOCHS, _BATCH, _FIRST_SIZE, _VOTE_SIZE = 20, 64, 8, 256
+
+
+def bundle(queries: Packed, classes: Integers, count: int, dim: int) -> Integers:
+    """Count, in each class and dimension, the ones minus the zeros."""
+    counters = np.zeros((count, dim), np.int64)
+    for row in range(count):
+        members = np.flatnonzero(classes == row)
+        for batch in batches(len(members), dim):
+            counters[row] += unpack(queries[members[batch]], dim).sum(axis=0, dtype=np.int32)
+        counters[row] = 2 * counters[row] - len(members)
+    return counters
+
+
+def margin(
+    queries: Packed, classes: Integers, count: int, dim: int, rng: np.random.Generator
+) -> Integers:
+    """Start from the class means, then `correct` the counters until the right class wins clearly."""
+    means = bundle(queries, classes, count, dim) / np.bincount(classes, minlength=count)[:, None]
+    counters = scaled(means - means.mean(axis=0), _FIRST_SIZE)
+    return refine(counters, queries, classes, rng)
+
+
+def wanted_margin(dim: int, samples: int) -> int:
+    """Chance moves a distance by about √dim / 2. With few samples, a wider berth generalises better."""
+    return math.ceil(math.sqrt(dim) * (2 if samples <= 10_000 else 1.25))
+
+
+def refine(
+    counters: Integers, queries: Packed, classes: Integers, rng: np.random.Generator
+) -> Integers:
+    """Correct the counters in shuffled batches, and return their mean over the later epochs."""
+    counters = np.clip(counters, -COUNTER_LIMIT, COUNTER_LIMIT).astype(np.int16)
+    total, wanted = (
+        np.zeros(counters.shape, np.int64),
+        wanted_margin(counters.shape[1], len(classes)),
+    )
+    parts = -(-len(classes) // _BATCH)
+    sampled = range(0, parts, parts // 32 + 1)
+    for epoch in range(_EPOCHS):
+        for n, batch in enumerate(np.array_split(rng.permutation(len(classes)), parts)):
+            correct(counters, queries[batch], classes[batch], wanted)
+            if epoch >= _EPOCHS // 2 and n in sampled:
+                total += counters
+    return np.rint(total / (len(sampled) * (_EPOCHS - _EPOCHS // 2))).astype(np.int64)
+
+
+def correct(counters: Integers, queries: Packed, classes: Integers, wanted: int) -> None:
+    """The error-driven update, in place.
+
+    Where a query's own class does not beat its nearest rival by `wanted`, add the query to the
+    counters of the one, and subtract it from those of the other.
+    """
+    dim, each = counters.shape[1], np.arange(len(classes))
+    distances = hamming_distance(queries[:, None], pack(counters > 0))
+    own = distances[each, classes]
+    distances[each, classes] = np.iinfo(distances.dtype).max
+    rivals = distances.argmin(axis=1)
+    weak = distances[each, rivals] - own < wanted
+
+    rows = np.union1d(classes[weak], rivals[weak])[:, None]
+    pulls = (rows == classes[weak]).astype(np.float32) - (rows == rivals[weak])
+    steps = pulls @ bipolar(unpack(queries[weak], dim)).astype(np.float32)
+    updated = counters[rows[:, 0]] + steps.astype(np.int16)
+    counters[rows[:, 0]] = np.clip(updated, -COUNTER_LIMIT, COUNTER_LIMIT)
+
+
+def scaled(counters: Integers | NDArray[np.floating], size: int = _VOTE_SIZE) -> Integers:
+    """Scale to a mean magnitude of `size`, so that every task has an equal vote in the memory."""
+    return np.rint(counters * (size / (np.abs(counters).mean() or 1))).astype(np.int64)
