@@ -1,0 +1,162 @@
+"""The associative memory. Twin: `golden.associative_memory`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from amaranth import Const, Module, Mux, Signal, Value
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+from numpy.typing import NDArray
+
+from hdloom.rtl.argmin import ArgMin, argmin_latency, match_layout
+from hdloom.rtl.compressor import tree_latency
+from hdloom.rtl.family import GENERIC, Family
+from hdloom.rtl.hamming import accumulate_distance
+from hdloom.rtl.pipeline import Timeline, delay, index, parts, require_positive
+from hdloom.rtl.ram import LOAD, Image, Ram, RamBank, RamShape, fold, to_bits
+from hdloom.rtl.replay import Replay, ReplayShape
+from hdloom.rtl.skid import SkidQueue
+from hdloom.rtl.task_key import TaskKey
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchShape:
+    """An associative memory's sizes and folding, and so the layout of its memories.
+
+    A pass compares the query with `parallel` rows, `lanes` dimensions per cycle.
+    """
+
+    dim: int
+    rows: int
+    tasks: int = 1
+    """With one task there is no key unit, and the rows are stored unbound."""
+    ragged: bool = False
+    """Whether some tasks use fewer rows than others."""
+    beat: int
+    lanes: int
+    parallel: int
+    spram: str | None = None
+    """The name of a memory to put in SPRAM."""
+
+    def __post_init__(self) -> None:
+        require_positive(dim=self.dim, rows=self.rows, tasks=self.tasks, parallel=self.parallel)
+        if self.parallel > self.rows:
+            raise ValueError(
+                f"cannot search {self.parallel} rows at once when there are {self.rows}"
+            )
+
+    @cached_property
+    def replay(self) -> ReplayShape:
+        passes = parts(self.rows, self.parallel)
+        return ReplayShape(size=self.dim, beat=self.beat, lanes=self.lanes, passes=passes)
+
+    @property
+    def memories(self) -> dict[str, RamShape]:
+        sizes = {"rows": (3, self.parallel * self.lanes, self.replay.passes * self.replay.words)}
+        if self.ragged:
+            sizes["row_counts"] = 4, self.rows.bit_length(), self.tasks
+        return {name: RamShape(*size, spram=name == self.spram) for name, size in sizes.items()}
+
+    def images(self, rows: Image, row_counts: NDArray[np.integer]) -> dict[str, Image]:
+        """Memory contents, from the `(rows, dim)` bits and the number of rows that each task uses."""
+        images = {"rows": fold(rows, self.parallel, self.lanes)}
+        if self.ragged:
+            images["row_counts"] = to_bits(row_counts, self.rows.bit_length())
+        return images
+
+    def pipeline(self, family: Family) -> int:
+        """Cycles from a search's last step to its match."""
+        summed = self.replay.latency + tree_latency(self.lanes, family) + 1
+        return summed + 1 + argmin_latency(self.rows, self.parallel)
+
+
+class AssociativeMemory(wiring.Component):
+    """Finds the row nearest to a query, among those that its task uses.
+
+        distance[j] = popcount(rows[j] ^ key[task] ^ query)
+
+    Ports: `i` takes `beat` bits of the query per word, and its `task` with every word. `o` gives
+    the nearest `row` (the lowest on a tie), its `distance` and the `runner_up`'s distance.
+    `distances` shows those of each pass. `load` writes the memories.
+    Throughput: one query per `shape.replay.cycles`.
+    """
+
+    def __init__(
+        self, shape: SearchShape, *, images: Mapping[str, Image], family: Family = GENERIC
+    ) -> None:
+        self._shape, self._images, self._family = shape, images, family
+        self._absent = shape.dim + 1
+        keyed = TaskKey.latency if shape.tasks > 1 else 0
+        self.latency = keyed + shape.replay.tail + shape.pipeline(family) + SkidQueue.latency
+        beat = data.StructLayout({"bits": shape.replay.beat, "task": index(shape.tasks)})
+        distances = data.StructLayout({"rows": shape.parallel * self._absent.bit_length()})
+        super().__init__(
+            {
+                "i": In(stream.Signature(beat)),
+                "o": Out(stream.Signature(match_layout(shape.rows, self._absent))),
+                "distances": Out(stream.Signature(distances, always_ready=True)),
+                "load": In(LOAD),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        shape, family = self._shape, self._family
+        rams = RamBank(m, shape.memories, self._images, self.load, family)
+        m.submodules.replay = replay = Replay(shape.replay, tags=shape.tasks, family=family)
+        m.submodules.argmin = argmin = ArgMin(
+            rows=shape.rows, lanes=shape.parallel, absent=self._absent
+        )
+        m.submodules.queue = queue = SkidQueue(
+            self.o.p.shape(),
+            pipeline=shape.pipeline(family),
+            interval=shape.replay.words * shape.replay.passes,
+            family=family,
+        )
+        if shape.tasks > 1:
+            m.submodules.key = key = TaskKey(dim=shape.dim, lanes=shape.beat, tasks=shape.tasks)
+            wiring.connect(m, wiring.flipped(self.i), key.i)
+        replay.feed(m, key.o if shape.tasks > 1 else self.i)
+        wiring.connect(m, argmin.o, queue.i)
+        wiring.connect(m, queue.o, wiring.flipped(self.o))
+        m.d.comb += replay.go.eq(queue.go)
+
+        # The cycles, after a step, in which its word is compared, counted, summed and ranked.
+        at = Timeline(m, replay.step, name="step")
+        compared = shape.replay.latency
+        counted = compared + tree_latency(shape.lanes, family)
+        summed, ranked = counted + 1, counted + 2
+
+        first_row = Signal(index(shape.rows))
+        with m.If(at[counted].valid & at[counted].last_word):
+            m.d.sync += first_row.eq(Mux(at[counted].last_pass, 0, first_row + shape.parallel))
+        if shape.ragged:
+            row_count = rams.read("row_counts", at[counted - Ram.latency].tag)
+
+        def unused(lane: int) -> Value:
+            if shape.ragged:
+                return delay(m, first_row + lane >= row_count, name="unused")
+            return at[summed].last_pass if 0 < shape.rows % shape.parallel <= lane else Const(0)
+
+        word = rams.scan("rows", at[compared - Ram.latency].valid)
+        for lane, ranking in enumerate(argmin.i.p.distances):
+            row = word.word_select(lane, shape.lanes)
+            distance = accumulate_distance(
+                m, replay.word, row, step=at[counted], start=0, bits=len(ranking), family=family
+            )
+            distance = Mux(unused(lane), self._absent, distance)
+            m.d.comb += ranking.eq(delay(m, distance, name=f"distance{lane}"))
+
+        m.d.comb += [
+            argmin.i.valid.eq(
+                delay(m, at[summed].valid & at[summed].last_word, name="ranking", reset=True)
+            ),
+            argmin.i.p.first_row.eq(delay(m, first_row, ranked - counted, name="first_row")),
+            argmin.i.p.first.eq(at[ranked].first_pass),
+            argmin.i.p.last.eq(at[ranked].last_pass),
+            self.distances.valid.eq(argmin.i.valid),
+            self.distances.p.rows.eq(argmin.i.p.distances),
+        ]
+        return m

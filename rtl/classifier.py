@@ -1,0 +1,78 @@
+"""The classifier core: an encoder and an associative memory. Twin: `golden.classifier`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from amaranth import Module
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from hdloom.rtl.associative_memory import AssociativeMemory, SearchShape
+from hdloom.rtl.encoder import Encoder, EncoderShape
+from hdloom.rtl.family import GENERIC, Family
+from hdloom.rtl.ram import LOAD, Image, RamShape
+
+
+@dataclass(frozen=True)
+class ClassifierShape:
+    """The two halves of a core."""
+
+    encoder: EncoderShape
+    search: SearchShape
+
+    def __post_init__(self) -> None:
+        gives = self.encoder.dim, self.encoder.dims, self.encoder.tasks
+        takes = self.search.dim, self.search.beat, self.search.tasks
+        if gives != takes:
+            raise ValueError(
+                f"the encoder gives (dim, beat, tasks) {gives}; the search takes {takes}"
+            )
+
+    @property
+    def cycles(self) -> int:
+        """Cycles from one sample to the next, at full rate."""
+        return max(self.encoder.replay.cycles, self.search.replay.cycles)
+
+    @property
+    def memories(self) -> dict[str, RamShape]:
+        return self.encoder.memories | self.search.memories
+
+
+class Classifier(wiring.Component):
+    """Classifies one sample per `shape.cycles`, with no gap between samples.
+
+    Ports: `i` is the encoder's, `o` and `distances` are the associative memory's, and `query`
+    shows the words that pass between the two. Use `load` only while no sample is in the core.
+    """
+
+    def __init__(
+        self, shape: ClassifierShape, *, images: Mapping[str, Image], family: Family = GENERIC
+    ) -> None:
+        self._encoder = Encoder(shape.encoder, images=images, family=family)
+        self._search = AssociativeMemory(shape.search, images=images, family=family)
+        self.latency = self._encoder.latency + self._search.latency
+        super().__init__(
+            {
+                "i": self._encoder.signature.members["i"],
+                "o": self._search.signature.members["o"],
+                "query": Out(stream.Signature(self._encoder.o.p.shape(), always_ready=True)),
+                "distances": self._search.signature.members["distances"],
+                "load": In(LOAD),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.encoder = encoder = self._encoder
+        m.submodules.search = search = self._search
+        wiring.connect(m, wiring.flipped(self.i), encoder.i)
+        wiring.connect(m, encoder.o, search.i)
+        wiring.connect(m, search.o, wiring.flipped(self.o))
+        wiring.connect(m, search.distances, wiring.flipped(self.distances))
+        for half in (encoder, search):
+            wiring.connect(m, wiring.flipped(self.load), half.load)
+        m.d.comb += [
+            self.query.valid.eq(encoder.o.valid & encoder.o.ready),
+            self.query.p.eq(encoder.o.p),
+        ]
+        return m

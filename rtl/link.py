@@ -1,0 +1,226 @@
+"""A core behind a serial port, and the commands that it answers.
+
+    request: command (1 byte), sequence (2), argument (4), body
+    reply:   sequence (2), body, status (1)
+
+Numbers are little-endian, and `framing` wraps each frame. Requests are answered in order.
+"""
+
+from enum import IntEnum, IntFlag
+
+from amaranth import Cat, Const, Module, Signal, Value
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from hdloom.rtl.family import GENERIC, Family
+from hdloom.rtl.framing import CRC_BYTES, FRAMES, Deframer, Framer
+from hdloom.rtl.pipeline import Counter, delay, parts
+from hdloom.rtl.ram import ADDRESS, COLUMN_BITS, LOAD
+from hdloom.rtl.uart import UartReceiver, UartTransmitter
+
+
+class Command(IntEnum):
+    IDENTIFY = 0
+    """Reply with the design's identity."""
+    WRITE = 1
+    """Write the body's words to a memory, from the `load` address in the argument up."""
+    PROCESS = 2
+    """Give the body's beats to the core, and reply with its result. The argument is the task."""
+    CLAIM = 3
+    """Clear `Status.RESET`."""
+
+
+class Status(IntFlag):
+    REFUSED = 1
+    """The command is unknown, or its body has the wrong length."""
+    RESET = 2
+    """The design has been reset since the last `CLAIM`, so it may have lost what was written."""
+
+
+HEADER = data.StructLayout({"command": 8, "sequence": 16, "argument": 32})
+FRAME_OVERHEAD = HEADER.size // 8 + CRC_BYTES
+"""Words of the ring that a request takes beyond its body."""
+
+
+def ring_depth(body: int) -> int:
+    """A ring that holds two requests of `body` bytes, so that one arrives while the other runs."""
+    return max(256, 1 << (2 * (body + FRAME_OVERHEAD)).bit_length())
+
+
+class Dispatcher(wiring.Component):
+    """Runs the commands in `requests` on a core, one at a time.
+
+    A beat of the body fills the first field of the core's input, in a whole number of bytes, and
+    the argument fills the rest. A result is one word, or several that end with a `last` field set.
+    The core always gets whole samples, whatever the host sends.
+    """
+
+    def __init__(
+        self, *, beat: data.StructLayout, beats: int, result: data.StructLayout, identity: bytes
+    ) -> None:
+        self._beats, self._identity = beats, identity
+        self._beat_bits = next(iter(beat))[1].width
+        self.body_bytes = beats * parts(self._beat_bits, 8)
+        super().__init__(
+            {
+                "requests": In(FRAMES),
+                "replies": Out(FRAMES),
+                "beats": Out(stream.Signature(beat)),
+                "results": In(stream.Signature(result)),
+                "load": Out(LOAD),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        request, reply = self.requests, self.replies
+        beat_bytes, word_bytes = parts(self._beat_bits, 8), COLUMN_BITS // 8
+        header = Signal(HEADER, reset_less=True)
+        chunk = Signal(8 * max(beat_bytes, word_bytes), reset_less=True)
+        writing, processing, claiming, identifying = (
+            delay(m, header.command == Command[name], name=name.lower())
+            for name in ("WRITE", "PROCESS", "CLAIM", "IDENTIFY")
+        )
+        beat = Counter(m, self._beats, self.beats.valid & self.beats.ready, name="beat")
+        complete, ended, refused, was_reset = Signal(), Signal(), Signal(), Signal(init=1)
+        position = Signal(
+            range(
+                max(
+                    len(chunk) // 8, len(self._identity), len(self.results.p.as_value()) // 8 + 1, 8
+                )
+            )
+        )
+        m.d.comb += [
+            self.load.p.address.eq(header.argument),
+            self.load.p.data.eq(chunk[-COLUMN_BITS:]),
+            self.beats.p.eq(Cat(chunk[-8 * beat_bytes :][: self._beat_bits], header.argument)),
+        ]
+
+        def count(to: Value | int, *, then: str) -> None:
+            m.d.sync += position.eq(position + 1)
+            with m.If(position == to - 1):
+                m.d.sync += position.eq(0)
+                m.next = then
+
+        def send(value: Value, *, then: str) -> None:
+            size = parts(len(value), 8)
+            byte = value.word_select(position[: (size - 1).bit_length()], 8)
+            m.d.comb += [reply.valid.eq(1), reply.p.byte.eq(byte)]
+            with m.If(reply.ready):
+                count(size, then=then)
+
+        with m.FSM():
+            with m.State("header"):
+                m.d.comb += request.ready.eq(1)
+                m.d.sync += [complete.eq(0), ended.eq(0), refused.eq(0)]
+                with m.If(request.valid):
+                    m.d.sync += header.eq(Cat(header.as_value()[8:], request.p.byte))
+                    with m.If(request.p.end):
+                        m.d.sync += position.eq(0)
+                    with m.Else():
+                        count(HEADER.size // 8, then="decode")
+            with m.State("decode"):
+                m.next = "body"
+            with m.State("body"):
+                m.d.comb += request.ready.eq(1)
+                with m.If(request.valid):
+                    m.d.sync += chunk.eq(Cat(chunk[8:], request.p.byte))
+                    with m.If(request.p.end):
+                        m.d.sync += [ended.eq(1), position.eq(0)]
+                        m.d.sync += refused.eq(refused | position.any())
+                        m.next = "finish"
+                    with m.Elif(writing):
+                        count(word_bytes, then="write")
+                    with m.Elif(processing & ~complete):
+                        count(beat_bytes, then="feed")
+                    with m.Else():
+                        m.d.sync += refused.eq(1)
+            with m.State("write"):
+                m.d.comb += self.load.valid.eq(1)
+                word = header.argument[: ADDRESS["word"].width]
+                m.d.sync += word.eq(word + 1)
+                m.next = "body"
+            with m.State("feed"):
+                m.d.comb += self.beats.valid.eq(1)
+                with m.If(self.beats.ready):
+                    m.d.sync += complete.eq(beat.last)
+                    m.next = "body"
+                    with m.If(ended):
+                        m.next = "finish"
+            with m.State("finish"):
+                m.next = "sequence"
+                with m.If(processing & ~complete):  # The frame was short: pad the sample.
+                    m.d.sync += refused.eq(1)
+                    m.next = "feed"
+                with m.If(~Cat(writing, processing, claiming, identifying).any()):
+                    m.d.sync += refused.eq(1)
+                with m.If(claiming & ~refused):
+                    m.d.sync += was_reset.eq(0)
+            with m.State("sequence"):
+                send(header.sequence, then="choose")
+            with m.State("choose"):
+                with m.If(identifying):
+                    m.next = "identity"
+                with m.Elif(~processing):
+                    m.next = "status"
+                with m.Elif(self.results.valid):
+                    m.next = "result"
+            with m.State("identity"):
+                identity = int.from_bytes(self._identity, "little")
+                send(Const(identity, 8 * len(self._identity)), then="status")
+            with m.State("result"):
+                send(self.results.p.as_value(), then="next result")
+            with m.State("next result"):
+                m.d.comb += self.results.ready.eq(1)
+                m.next = "status"
+                if "last" in self.results.p.shape().members:
+                    with m.If(~self.results.p.last):
+                        m.next = "choose"
+            with m.State("status"):
+                send(Cat(refused, was_reset), then="end")
+            with m.State("end"):
+                m.d.comb += [reply.valid.eq(1), reply.p.end.eq(1)]
+                with m.If(reply.ready):
+                    m.next = "header"
+        return m
+
+
+class SerialLink(wiring.Component):
+    """Puts a core with `i`, `o` and `load` ports, and samples of `beats` words, behind a UART."""
+
+    def __init__(
+        self,
+        core: wiring.Component,
+        *,
+        beats: int,
+        identity: bytes,
+        cycles_per_bit: float,
+        family: Family = GENERIC,
+    ) -> None:
+        self._core = core
+        self._receiver = UartReceiver(cycles_per_bit=cycles_per_bit)
+        self._transmitter = UartTransmitter(cycles_per_bit=cycles_per_bit)
+        self._dispatcher = Dispatcher(
+            beat=core.i.p.shape(), beats=beats, result=core.o.p.shape(), identity=identity
+        )
+        self._deframer = Deframer(depth=ring_depth(self._dispatcher.body_bytes), family=family)
+        super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1)})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.receiver = receiver = self._receiver
+        m.submodules.deframer = deframer = self._deframer
+        m.submodules.dispatcher = dispatcher = self._dispatcher
+        m.submodules.core = core = self._core
+        m.submodules.framer = framer = Framer()
+        m.submodules.transmitter = transmitter = self._transmitter
+
+        m.d.comb += [receiver.rx.eq(self.rx), self.tx.eq(transmitter.tx)]
+        wiring.connect(m, receiver.o, deframer.i)
+        wiring.connect(m, deframer.o, dispatcher.requests)
+        wiring.connect(m, dispatcher.beats, core.i)
+        wiring.connect(m, dispatcher.load, core.load)
+        wiring.connect(m, core.o, dispatcher.results)
+        wiring.connect(m, dispatcher.replies, framer.i)
+        wiring.connect(m, framer.o, transmitter.i)
+        return m
