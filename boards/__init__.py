@@ -1,0 +1,1 @@
+"""Boards, clocks, synthesis, and place and route."""

@@ -1,0 +1,83 @@
+"""From a component to Verilog: plain port names, no paths, and the same bytes on every run."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from amaranth import ClockDomain, Module, Signal, Value
+from amaranth.back import rtlil
+from amaranth.lib import data, wiring
+
+from hdloom.boards import yowasp
+
+_CELL_MODELS = {
+    "CCU2C": ["ecp5/common_sim.vh", "ecp5/ccu2c_sim.vh"],
+    "SB_SPRAM256KA": ["ice40/cells_sim.v"],
+}
+
+
+@dataclass(frozen=True)
+class Port:
+    name: str
+    direction: str
+    width: int
+
+
+@dataclass(frozen=True)
+class Verilog:
+    top: str
+    ports: list[Port]
+    text: str
+
+    def cell_models(self) -> list[Path]:
+        """What a simulator needs to run the vendor primitives in it."""
+        used = (files for cell, files in _CELL_MODELS.items() if f" {cell} " in self.text)
+        return [yowasp.yosys_file(file) for files in used for file in files]
+
+
+def emit(component: wiring.Component, *, top: str, header: str, folder: Path) -> Verilog:
+    """Convert `component`, with `folder` for scratch files.
+
+    Each field `f` of a stream `s` becomes a port `s_f`, beside `s_valid` and `s_ready`.
+    """
+    m = Module()
+    m.domains.sync = domain = ClockDomain()
+    m.submodules.block = component
+    signals = {"clk": domain.clk, "rst": domain.rst}
+    ports = [Port(name, "input", 1) for name in signals]
+
+    for path, member, value in component.signature.flatten(component):
+        fields = {path[-1]: value}
+        if isinstance(value, data.View):
+            fields = {name: value[name] for name, _ in value.shape()}
+        elif not isinstance(value, Signal):
+            continue  # The `ready` of a stream that cannot stall.
+        for field, inner in fields.items():
+            name, inner = "_".join([*path[:-1], field]), Value.cast(inner)
+            signals[name] = outer = Signal(len(inner), name=name)
+            inward = member.flow == wiring.In
+            m.d.comb += inner.eq(outer) if inward else outer.eq(inner)
+            ports.append(Port(name, "input" if inward else "output", len(inner)))
+
+    (folder / "design.il").write_text(
+        rtlil.convert(m, name=top, ports=list(signals.values()), emit_src=False)
+    )
+    script = [
+        "read_rtlil design.il",
+        "proc -nomux -norom",
+        "memory_collect",
+        "attrmap -modattr -remove generator -remove top",
+        "write_verilog -norename design.v",
+    ]
+    yowasp.run("yosys", "-q", "-p", "; ".join(script), folder=folder)
+    _, body = (
+        (folder / "design.v").read_text().split("\n", 1)
+    )  # The first line names Yosys's build.
+
+    table = [f"  {port.direction:6} {port.width:5}  {port.name}" for port in ports]
+    lines = [
+        *header.splitlines(),
+        "",
+        "Ports (rising edge; rst is synchronous and active high):",
+        *table,
+    ]
+    return Verilog(top, ports, "".join(f"// {line}".rstrip() + "\n" for line in lines) + body)

@@ -1,0 +1,46 @@
+"""From labelled data to a hyperdimensional model, to verified Verilog, to a bitstream."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hdloom.binary.training import train as train
+    from hdloom.blocks import block as block
+    from hdloom.building import build as build
+    from hdloom.data.dataset import Dataset as Dataset
+    from hdloom.data.source import read_data as read_data
+    from hdloom.demonstration import demo as demo
+    from hdloom.errors import CheckFailed as CheckFailed
+    from hdloom.errors import InputError as InputError
+    from hdloom.generating import generate as generate
+    from hdloom.model import Model as Model
+    from hdloom.model import load as load
+    from hdloom.running import run as run
+    from hdloom.simulating import simulate as simulate
+
+# Each name is imported on first use, so that the command line starts quickly.
+_HOMES = {
+    "CheckFailed": "errors",
+    "Dataset": "data.dataset",
+    "InputError": "errors",
+    "Model": "model",
+    "block": "blocks",
+    "build": "building",
+    "demo": "demonstration",
+    "generate": "generating",
+    "load": "model",
+    "read_data": "data.source",
+    "run": "running",
+    "simulate": "simulating",
+    "train": "binary.training",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hdloom' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"hdloom.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(_HOMES)

@@ -1,0 +1,3 @@
+from hdloom.cli import main
+
+main()

@@ -1,0 +1,110 @@
+"""What the building blocks take on a chip. Block RAMs are counted; the rest is fitted to builds."""
+
+from functools import cache
+
+from hdloom.boards.table import Resources
+from hdloom.rtl.compressor import plan_tree
+from hdloom.rtl.family import Family
+from hdloom.rtl.ice40 import SPRAM_DEPTH, SPRAM_WIDTH
+from hdloom.rtl.link import ring_depth
+from hdloom.rtl.pipeline import parts
+from hdloom.rtl.ram import RamShape
+from hdloom.rtl.replay import ReplayShape
+from hdloom.rtl.skid import skid_depth
+
+_BLOCK_RAMS = {
+    "ecp5": [(1, 16384), (2, 8192), (4, 4096), (9, 2048), (18, 1024), (36, 512)],
+    "ice40": [(2, 2048), (4, 1024), (8, 512), (16, 256)],
+}
+
+
+def logic(family: Family, *, luts: float = 0, ffs: float = 0, paired: float = 0) -> Resources:
+    """Lone LUTs, lone registers, and LUTs that feed a register. On iCE40 each takes a cell."""
+    cells = luts + paired + (ffs if family.name == "ice40" else 0)
+    return Resources(luts=round(cells), ffs=round(ffs + paired))
+
+
+def adder(family: Family, bits: int) -> Resources:
+    """An adder or a counter, with its register."""
+    return logic(family, paired=bits, luts=3 if family.name == "ecp5" else 1)
+
+
+@cache
+def kernel(family: Family, width: int) -> Resources:
+    if family.name == "ice40":
+        return Resources(luts=round(2.68 * width + 2), ffs=round(1.3 * width))
+    cells = sum(
+        (len(a.takes) + 1) * n
+        for level in plan_tree(width, family.adder_span)
+        for a, n in level.items()
+    )
+    return Resources(luts=round(1.17 * (cells + width // 3 * 2) + 3), ffs=round(1.68 * width))
+
+
+def memory(family: Family, width: int, depth: int, style: str | None = None) -> Resources:
+    style = style or family.ram_style(width, depth)
+    if style == "block":
+        across, down = min(
+            ((parts(width, w), parts(depth, d)) for w, d in _BLOCK_RAMS[family.name]),
+            key=lambda tiles: tiles[0] * tiles[1],
+        )
+        return Resources(brams=across * down).plus(
+            logic(family, luts=(down - 1) * (0.8 * width + 2))
+        )
+    if style == "distributed":
+        down = parts(depth, 16)
+        return logic(
+            family,
+            luts=6 * parts(width, 4) * down,
+            paired=width * (down > 1),
+            ffs=width * (down == 1),
+        )
+    return logic(family, ffs=width * (depth + 1), luts=0.75 * width * (depth - 1) + depth)
+
+
+@cache
+def ram(family: Family, shape: RamShape) -> Resources:
+    """A model memory, with its address counter, its output register and its write port."""
+    style, address = family.ram_style(shape.width, shape.depth), shape.depth.bit_length()
+    absorbed = family.name == "ecp5" and style == "block"
+    ports = logic(family, ffs=0 if absorbed else shape.width, paired=len(shape.columns), luts=8)
+    if not shape.spram:
+        return ports.plus(
+            adder(family, address), *(memory(family, w, shape.depth, style) for w in shape.columns)
+        )
+    count = sum(parts(width, SPRAM_WIDTH) for width in shape.columns) * parts(
+        shape.depth, SPRAM_DEPTH
+    )
+    too_deep = 1000 * (shape.depth > SPRAM_DEPTH)  # They are not stacked in depth.
+    return ports.plus(
+        adder(family, address),
+        logic(family, luts=address * len(shape.columns)),
+        Resources(sprams=count + too_deep),
+    )
+
+
+@cache
+def replay(family: Family, shape: ReplayShape) -> Resources:
+    width, slots = shape.lanes * shape.element_bits, parts(shape.lanes, shape.beat)
+    counts = (shape.beats, shape.words, shape.passes, shape.words if shape.buffered else 1)
+    counters = sum(1.4 * count.bit_length() + 5 for count in counts if count > 1)
+    absorbed = (
+        shape.buffered and family.name == "ecp5" and family.ram_style(*shape.buffer) == "block"
+    )
+    registers = (2 - absorbed) * width + shape.beat * shape.element_bits + slots
+    control = logic(family, ffs=registers + 10 * shape.buffered, paired=slots + counters, luts=12)
+    return control.plus(memory(family, *shape.buffer)) if shape.buffered else control
+
+
+def queue(family: Family, width: int, pipeline: int, interval: int) -> Resources:
+    """A `SkidQueue`, and the flags that travel down the pipeline to it."""
+    depth = skid_depth(pipeline, interval)
+    control = logic(family, paired=2 * depth.bit_length() + 2, luts=6, ffs=4 * pipeline)
+    return control.plus(memory(family, width, depth))
+
+
+def link(family: Family, beat_bits: int, beats: int) -> Resources:
+    """Everything between the pins and a core."""
+    depth = ring_depth(beats * parts(beat_bits, 8))
+    fixed = logic(family, luts=330, paired=270, ffs=170 + max(32, beat_bits))
+    return fixed.plus(memory(family, 9, depth))

@@ -1,0 +1,1 @@
+"""The binary HDC classifier: its model, its training, and its hardware."""

@@ -1,0 +1,58 @@
+"""Results on stdout; progress, notices and errors on stderr."""
+
+import dataclasses
+import json
+import logging
+import re
+import sys
+import time
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+_QUIET_SECONDS = 5
+
+
+class Progress(logging.Handler):
+    """Shows the library's INFO records on one spinning line, or as plain lines in a log."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.INFO)
+        self._console = Console(stderr=True)
+        self._status = self._console.status("")
+        self._last_kind, self._last_time = "", 0.0
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno == logging.INFO and self._console.is_terminal:
+            self._status.update(Text(record.getMessage()))
+            self._status.start()
+            return
+        repeated = (
+            record.msg == self._last_kind and time.monotonic() < self._last_time + _QUIET_SECONDS
+        )
+        if record.levelno > logging.INFO or not repeated:
+            self._last_kind, self._last_time = record.msg, time.monotonic()
+            self._console.print(Text(record.getMessage()), soft_wrap=True)
+
+    def flush(self) -> None:
+        self._status.stop()
+
+
+progress = Progress()
+
+
+def report(result: Any, lines: Iterable[object], *, as_json: bool) -> None:
+    """Print a dataclass or a mapping as one JSON object, or else print `lines`."""
+    progress.flush()
+    if as_json:
+        fields = result if isinstance(result, Mapping) else dataclasses.asdict(result)
+        print(json.dumps(fields, default=str))
+    else:
+        sys.stdout.writelines(f"{line}\n" for line in lines)
+
+
+def complain(message: object) -> None:
+    progress.flush()
+    print("error:", re.sub(r"\s*\n\s*", " ", str(message)), file=sys.stderr)

@@ -1,0 +1,210 @@
+"""The verbs that make, check and use hardware."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Context, Option
+
+import hdloom
+from hdloom.cli import options as o
+from hdloom.cli.console import report
+
+if TYPE_CHECKING:
+    from hdloom.building import Built
+    from hdloom.simulating import Simulated
+
+
+def _simulation_lines(result: "Simulated") -> list[str]:
+    lines = [
+        f"Verilog    {result.mismatches} mismatches with the golden model in {result.samples:,} samples"
+    ]
+    if result.accuracy is not None:
+        lines.append(f"Accuracy   {result.accuracy:.2%}")
+    return [
+        *lines,
+        f"Cycles     {result.cycles_per_sample:,} per sample, {result.latency_cycles:,} of latency",
+    ]
+
+
+def _build_lines(result: "Built") -> list[str]:
+    counts = {
+        "LUTs": result.luts,
+        "FFs": result.ffs,
+        "block RAMs": result.brams,
+        "SPRAMs": result.sprams,
+        "DSPs": result.dsps,
+    }
+    return [
+        f"Area       {', '.join(f'{count:,} {unit}' for unit, count in counts.items() if count)}",
+        f"Clock      {result.clock_mhz:g} MHz; timing is met up to {result.fmax_mhz:.1f} MHz",
+        f"Core       {result.samples_per_second:,.0f} samples/s, {result.latency_us:.2f} µs latency",
+        f"UART       at most {result.link_samples_per_second:,.0f} samples/s at {result.baud:,} baud",
+        f"Bitstream  {result.bitstream}",
+    ]
+
+
+def demo(output: o.OutputFolder = Path("hdloom-demo"), as_json: o.Json = False) -> None:
+    """Train five tasks, verify the Verilog, and build an iCEBreaker bitstream."""
+    result = hdloom.demo(output)
+    lines = [
+        f"Model      five two-digit tasks in one memory: {result.model}",
+        f"cocotb     {result.cocotb_tests} tests passed on {result.verilog}",
+        *_simulation_lines(result.simulated),
+        *_build_lines(result.built),
+    ]
+    fields = {
+        "model": result.model,
+        "verilog": [result.verilog],
+        "cocotb_tests": result.cocotb_tests,
+    }
+    report(fields | asdict(result.simulated) | asdict(result.built), lines, as_json=as_json)
+
+
+def generate(
+    model: o.ModelPath,
+    output: o.OutputFolder,
+    board: o.Board = None,
+    bus: Annotated[str, Option(help="stream or uart.")] = "stream",
+    name: Annotated[str, Option(help="The name of the Verilog module.")] = "hdloom_core",
+    luts: o.Luts = None,
+    folding: o.Folding = None,
+    clock: o.Clock = None,
+    baud: o.Baud = o.DEFAULT_BAUD,
+    as_json: o.Json = False,
+) -> None:
+    """Write a model's Verilog: portable, or tuned to a board."""
+    result = hdloom.generate(
+        hdloom.load(model),
+        output,
+        board=board,
+        bus=bus,
+        name=name,
+        luts=luts,
+        folding=folding,
+        clock_mhz=clock,
+        baud=baud,
+    )
+    lines = [
+        f"Verilog    {result.verilog[0]}, module {result.top}",
+        f"Folding    {result.folding}",
+        f"Cycles     {result.cycles_per_sample:,} per sample",
+    ]
+    report(result, lines, as_json=as_json)
+
+
+def simulate(
+    model: o.ModelPath,
+    data: o.Data,
+    board: o.Board = None,
+    limit: Annotated[int | None, Option(help="Use only this many samples.")] = None,
+    waves: Annotated[
+        bool, Option("--waves", help="Write waves to the model's path, ending in .fst.")
+    ] = False,
+    label: o.Label = None,
+    task: o.Task = None,
+    task_id: o.TaskId = None,
+    luts: o.Luts = None,
+    folding: o.Folding = None,
+    as_json: o.Json = False,
+) -> None:
+    """Run the Verilog on data, and compare it bit for bit with the golden model."""
+    loaded, samples = o.open_for(model, data, label, task, task_id, labelled=True)
+    result = hdloom.simulate(
+        loaded,
+        samples,
+        task=task_id,
+        board=board,
+        luts=luts,
+        folding=folding,
+        limit=limit,
+        waves=model.with_name(f"{model.name}.fst") if waves else None,
+    )
+    lines = [
+        *_simulation_lines(result),
+        f"Folding    {result.folding}",
+        *[f"Waves      {result.waves}"] * waves,
+    ]
+    report(result, lines, as_json=as_json)
+    result.check()
+
+
+def build(
+    model: o.ModelPath,
+    board: Annotated[str, Option(help=o.BOARD_HELP, show_default=False)],
+    output: o.OutputFolder,
+    clock: o.Clock = None,
+    baud: o.Baud = o.DEFAULT_BAUD,
+    luts: o.Luts = None,
+    folding: o.Folding = None,
+    seed: Annotated[int, Option(min=0, max=2**31 - 1, help="The placer's seed.")] = 1,
+    program: Annotated[bool, Option("--program", help="Send the bitstream to the board.")] = False,
+    as_json: o.Json = False,
+) -> None:
+    """Build a bitstream, with a folding that fits and a clock that meets timing."""
+    result = hdloom.build(
+        hdloom.load(model),
+        output,
+        board=board,
+        clock_mhz=clock,
+        baud=baud,
+        luts=luts,
+        folding=folding,
+        seed=seed,
+        program=program,
+    )
+    report(result, [f"Folding    {result.folding}", *_build_lines(result)], as_json=as_json)
+
+
+def run(
+    model: o.ModelPath,
+    data: o.Data,
+    port: Annotated[
+        str, Option(help="A serial port, or sim for the simulated board.", show_default=False)
+    ],
+    baud: o.Baud = o.DEFAULT_BAUD,
+    board: Annotated[
+        str | None, Option(help="With --port sim, simulate the design for this board.")
+    ] = None,
+    label: o.Label = None,
+    task: o.Task = None,
+    task_id: o.TaskId = None,
+    as_json: o.Json = False,
+) -> None:
+    """Classify on a board, and print one label per sample."""
+    loaded, samples = o.open_for(model, data, label, task, task_id, labelled=False)
+    labels = hdloom.run(loaded, samples, port=port, task=task_id, baud=baud, board=board).tolist()
+    report({"labels": labels}, labels, as_json=as_json)
+
+
+def _size(help: str) -> Any:
+    return Option(help=help, rich_help_panel="Sizes")
+
+
+def block(
+    context: Context,
+    name: Annotated[
+        str, Argument(help="hamming, task-key, memory, encoder or classifier.", show_default=False)
+    ],
+    output: o.OutputFile,
+    family: Annotated[str, Option(help="generic, ice40 or ecp5.")] = "generic",
+    top: Annotated[str | None, Option(help="The name of the Verilog module.")] = None,
+    width: Annotated[int | None, _size("Lanes: elements per cycle.")] = None,
+    dim: Annotated[int | None, _size("Elements in a vector.")] = None,
+    features: Annotated[int | None, _size("Features in a sample.")] = None,
+    levels: Annotated[int | None, _size("Levels per feature.")] = None,
+    classes: Annotated[int | None, _size("Rows in the memory.")] = None,
+    tasks: Annotated[int | None, _size("Tasks in the memory.")] = None,
+    dims: Annotated[int | None, _size("Dimensions encoded at once.")] = None,
+    rows: Annotated[int | None, _size("Rows searched at once.")] = None,
+    seed: Annotated[int | None, _size("The LFSR seed of the IDs; 0 keeps them in RAM.")] = None,
+    as_json: o.Json = False,
+) -> None:
+    """Write one block as Verilog."""
+    sizes = {size: value for size, value in context.params.items() if type(value) is int}
+    result = hdloom.block(name, output, family=family, top=top, **sizes)
+    report(
+        result,
+        [f"{output}: module {result.top}, {result.latency_cycles} cycles of latency"],
+        as_json=as_json,
+    )

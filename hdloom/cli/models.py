@@ -1,0 +1,88 @@
+"""The verbs that make and use models on the host."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+import hdloom
+from hdloom.cli import options as o
+from hdloom.cli.console import report
+
+if TYPE_CHECKING:
+    from hdloom.model import Model
+
+
+def train(
+    data: o.Data,
+    output: o.OutputFile,
+    label: o.Label = None,
+    task: o.Task = None,
+    split: Annotated[
+        str | None, Option(help="Make a task of each group of labels: 0,1/2,3.")
+    ] = None,
+    rule: Annotated[str, Option(help="margin or bundle.")] = "margin",
+    dim: Annotated[int, Option(help="Bits in a hypervector.")] = 2048,
+    levels: Annotated[
+        int | None, Option(help="Levels per feature: 16, or 4 above 128 features.")
+    ] = None,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+) -> None:
+    """Train a binary HDC model."""
+    check_output(output, data)
+    samples = hdloom.read_data(data, label=label, task=task)
+    model = hdloom.train(samples, split=split, rule=rule, dim=dim, levels=levels, seed=seed)
+    save_and_report(model, output, len(samples), as_json)
+
+
+def check_output(output: Path, data: str) -> None:
+    from hdloom.files import check_writable
+
+    check_writable(output)
+    if output.exists() and Path(data).exists() and output.samefile(data):
+        raise hdloom.InputError(f"the model would overwrite the data, {data}")
+
+
+def save_and_report(model: "Model", output: Path, samples: int, as_json: bool) -> None:
+    model.save(output)
+    tasks = model.schema.tasks
+    classes = len({label for task in tasks for label in task.labels})
+    result = {
+        "model": output,
+        "classes": classes,
+        "tasks": len(tasks),
+        "dim": model.dim,
+        "features": model.features,
+        "samples": samples,
+    }
+    line = f"{output}: {classes} classes in {len(tasks)} task{'s' * (len(tasks) > 1)}, {model.features} features, D = {model.dim}"
+    report(result, [line], as_json=as_json)
+
+
+def predict(
+    model: o.ModelPath,
+    data: o.Data,
+    label: o.Label = None,
+    task: o.Task = None,
+    task_id: o.TaskId = None,
+    as_json: o.Json = False,
+) -> None:
+    """Print one label per sample."""
+    loaded, samples = o.open_for(model, data, label, task, task_id, labelled=False)
+    labels = loaded.predict(samples, task_id).tolist()
+    report({"labels": labels}, labels, as_json=as_json)
+
+
+def evaluate(
+    model: o.ModelPath,
+    data: o.Data,
+    label: o.Label = None,
+    task: o.Task = None,
+    task_id: o.TaskId = None,
+    as_json: o.Json = False,
+) -> None:
+    """Score a model on labelled data."""
+    loaded, samples = o.open_for(model, data, label, task, task_id, labelled=True)
+    score = loaded.evaluate(samples, task_id)
+    report(score, [f"Accuracy {score.accuracy:.2%} on {score.samples:,} samples"], as_json=as_json)

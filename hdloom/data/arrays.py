@@ -1,0 +1,87 @@
+"""Data sets stored as arrays: NumPy's `.npz`, and the IDX files of MNIST and its relatives."""
+
+import gzip
+import math
+import struct
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from hdloom.data.dataset import MAX_VALUES, Dataset, Numbers
+from hdloom.errors import InputError, some
+
+_IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
+_IDX_PREFIXES = {"train": ("train",), "test": ("t10k", "test")}
+
+
+def read_npz(path: Path) -> Dataset:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            arrays = {}
+            for member in archive.infolist():
+                name = member.filename.removesuffix(".npy").lower()
+                if name in ("x", "y", "task"):
+                    with archive.open(member) as file:
+                        arrays[name] = np.lib.format.read_array(file)
+            if "x" not in arrays:
+                raise InputError(f"it needs arrays `x` and `y`, but has {some(archive.namelist())}")
+    except InputError:
+        raise
+    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"it is not a readable .npz file: {error}") from error
+    return Dataset.from_arrays(**arrays)
+
+
+def read_idx(path: Path) -> Numbers:
+    try:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            zero, kind, dimensions = struct.unpack(">HBB", file.read(4))
+            if zero or kind not in _IDX_TYPES or not 1 <= dimensions <= 8:
+                raise InputError(f"{path.name} is not an IDX file")
+            shape = struct.unpack(f">{dimensions}I", file.read(4 * dimensions))
+            if max(math.prod(shape), *shape) > MAX_VALUES:
+                raise InputError(
+                    f"{path.name} has the shape {shape}; the limit is {MAX_VALUES:,} values"
+                )
+            dtype = np.dtype(_IDX_TYPES[kind])
+            size = math.prod(shape) * dtype.itemsize
+            content = bytearray()  # Grown as it is read, because the header may lie.
+            while len(content) <= size and (block := file.read(1 << 22)):
+                content += block
+    except (struct.error, EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise InputError(f"{path.name} is damaged: {error}") from error
+    if len(content) != size:
+        raise InputError(f"{path.name} is damaged: its length does not match its shape {shape}")
+    return np.frombuffer(content, dtype).reshape(shape)
+
+
+def find_idx(folder: Path, part: str, *, or_only: bool = False) -> tuple[Path, Path | None]:
+    """The image and label files of `part`; with `or_only`, failing that, the only ones there."""
+    files = sorted(
+        path for path in folder.iterdir() if path.is_file() and "idx" in path.name.lower()
+    )
+    marked = [
+        path for path in files if any(word in path.name.lower() for word in _IDX_PREFIXES[part])
+    ]
+
+    def only(word: str) -> Path | None:
+        found = [
+            path for path in (marked or files if or_only else marked) if word in path.name.lower()
+        ]
+        if len({path.name.removesuffix(".gz") for path in found}) > 1:
+            raise InputError(
+                f"it has several IDX files of {word}: {some(path.name for path in found)}"
+            )
+        return found[0] if found else None
+
+    if not (images := only("images")):
+        raise InputError(
+            f"it has no IDX file of {part} images, such as {_IDX_PREFIXES[part][0]}-images-idx3-ubyte"
+        )
+    return images, only("labels")
+
+
+def read_idx_pair(images: Path, labels: Path | None) -> Dataset:
+    return Dataset.from_arrays(read_idx(images), read_idx(labels) if labels else None)

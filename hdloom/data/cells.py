@@ -1,0 +1,97 @@
+"""From a delimited text file to a grid of cells: the separator, a title, blank rows."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, dropwhile, islice
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hdloom.data.dataset import check_size
+from hdloom.data.names import as_number
+from hdloom.errors import InputError
+
+Text = np.ndarray[tuple[int, ...], np.dtypes.StringDType]
+
+_SEPARATORS = "\t;|, "
+"""In order of preference: commas may be decimal points, and spaces may be anywhere."""
+_HEAD_LINES = 200
+_CHUNK_CELLS = 1 << 18
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The rows of a table, header included, and the line of the file on which each ends."""
+
+    text: Text
+    lines: NDArray[np.int64]
+    separator: str
+
+
+def read_cells(path: Path) -> Cells:
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            head = list(islice(file, _HEAD_LINES))
+            separator, width = _layout(head)
+            return _grid(_rows(chain(head, file), separator), separator, width)
+    except UnicodeDecodeError as error:
+        raise InputError("it is not UTF-8 text; save it as CSV in UTF-8") from error
+    except csv.Error as error:
+        raise InputError(f"it is not a table: {error}") from error
+
+
+def _rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    stripped = (line.strip() for line in lines) if separator == " " else lines
+    reader = csv.reader(stripped, delimiter=separator, skipinitialspace=True)
+    for row in reader:
+        if any(map(str.strip, row)):
+            yield reader.line_num, row
+
+
+def _layout(head: list[str]) -> tuple[str, int]:
+    """The first separator that cuts most rows into the same number of cells, and that number."""
+    for separator in _SEPARATORS:
+        widths = [len(row) for _, row in _rows(head, separator)]
+        if not widths:
+            raise InputError("the file is empty")
+        # A title may be longer than a short table, so the later rows decide.
+        width, _ = Counter(widths[len(widths) // 2 :][::-1]).most_common(1)[0]
+        if width > 1:
+            return separator, width
+    return ",", 1
+
+
+def _is_title(row: list[str], width: int) -> bool:
+    filled = [cell for cell in row if cell.strip()]
+    if all(as_number(cell) is not None for cell in filled):
+        return False
+    alone = len(filled) == 1 and bool(row[0].strip())
+    return width > 1 and (alone or len(filled) <= width // 2 and len(row) != width)
+
+
+def _grid(rows: Iterator[tuple[int, list[str]]], separator: str, width: int) -> Cells:
+    chunks: list[Text] = []
+    lines: list[int] = []
+    rows = dropwhile(lambda numbered: _is_title(numbered[1], width), rows)
+    while chunk := list(islice(rows, _CHUNK_CELLS // width + 1)):
+        for line, row in chunk:
+            if len(row) != width:
+                if any(row[width:]) or len(row) < width:
+                    raise InputError(
+                        f"line {line} has {len(row)} cells, but other rows have {width}"
+                    )
+                del row[width:]
+            lines.append(line)
+        check_size(len(lines), width - 2)
+        chunks.append(
+            np.strings.strip(np.array([row for _, row in chunk], np.dtypes.StringDType()))
+        )
+    if not chunks:
+        raise InputError("the file has no rows of data")
+    text = np.concatenate(chunks)
+    while text.shape[1] > 1 and not text[:, -1].any():  # A separator at the end of every line.
+        text = text[:, :-1]
+    return Cells(text, np.array(lines), separator)

@@ -1,0 +1,210 @@
+"""What every kind of model does: it reads its data, predicts, and is saved."""
+
+import logging
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import BaseModel
+
+from hdloom import model_file
+from hdloom.data import names
+from hdloom.data.dataset import Dataset, Label, Numbers, Table, per_sample
+from hdloom.data.source import read_data
+from hdloom.errors import InputError, some
+from hdloom.files import StrPath
+from hdloom.golden.bits import Integers, batches
+
+if TYPE_CHECKING:
+    from hdloom.design import Design
+
+_log = logging.getLogger(__name__)
+
+Data = Dataset | StrPath
+
+
+class Task(BaseModel, frozen=True):
+    """Row `n` of the memory stands for `labels[n]`."""
+
+    name: Label
+    labels: tuple[Label, ...]
+
+
+class Schema(BaseModel, frozen=True):
+    """What goes into a model and what comes out, in the user's terms."""
+
+    sample_shape: tuple[int, ...]
+    table: Table | None = None
+    tasks: tuple[Task, ...]
+    split: bool = False
+    """Whether the tasks are groups of labels, so that a label gives away its task."""
+
+
+@dataclass(frozen=True)
+class Score:
+    accuracy: float
+    samples: int
+
+
+@dataclass(frozen=True)
+class Model(ABC):
+    kind: ClassVar[str]
+    schema: Schema
+    fill: NDArray[np.float64]
+    """What stands in for a missing value of each feature: its median in training."""
+
+    @property
+    def features(self) -> int:
+        return len(self.fill)
+
+    @property
+    def layout(self) -> Table | int:
+        """For `read_data`'s `like`."""
+        return self.schema.table or self.features
+
+    @property
+    @abstractmethod
+    def dim(self) -> int: ...
+
+    @abstractmethod
+    def to_core(self, x: Numbers) -> Integers:
+        """The host's share of the work: from complete samples to what the hardware takes."""
+
+    @abstractmethod
+    def winning_rows(self, inputs: Integers, tasks: Integers) -> Integers:
+        """The hardware's share, done by the golden model."""
+
+    @abstractmethod
+    def design_type(self) -> "type[Design[Any]]": ...
+
+    @abstractmethod
+    def dump(self) -> tuple[dict[str, Any], model_file.Arrays]:
+        """The description and arrays that this kind adds to a model file."""
+
+    @classmethod
+    @abstractmethod
+    def restore(
+        cls, schema: Schema, description: dict[str, Any], arrays: model_file.Arrays
+    ) -> Self: ...
+
+    def save(self, path: StrPath) -> None:
+        """Write the model to one file, leaving any earlier file whole if that fails."""
+        description, arrays = self.dump()
+        description = {"schema": self.schema.model_dump(mode="json"), **description}
+        model_file.write(path, self.kind, description, {"fill": self.fill, **arrays})
+
+    def predict(self, x: ArrayLike | Data, task: ArrayLike | None = None) -> NDArray[Any]:
+        """A label for each sample. `task` is one task for all samples, or one for each."""
+        data, tasks = self.read(x, task, labelled=False)
+        return self.labels(self._rows(data, tasks), tasks)
+
+    def evaluate(self, data: Data, task: ArrayLike | None = None) -> Score:
+        """The share of labelled samples that `predict` gets right."""
+        data, tasks = self.read(data, task, labelled=True)
+        wanted = self.right_rows(data, tasks)
+        return Score(float(np.mean(self._rows(data, tasks) == wanted)), len(data))
+
+    def read(
+        self, x: ArrayLike | Data, task: ArrayLike | None, *, labelled: bool
+    ) -> tuple[Dataset, Integers]:
+        """The samples, checked against the model, and the task number of each."""
+        if isinstance(x, str | os.PathLike):
+            data = read_data(
+                x, like=self.layout, labelled=self.needs_labels(task, labelled), part="test"
+            )
+        else:
+            data = x if isinstance(x, Dataset) else Dataset.from_arrays(x)
+        if data.x.shape[1] != self.features:
+            raise InputError(
+                f"the model takes {self.features} features, and the data has {data.x.shape[1]}"
+            )
+        return data, self._task_numbers(data, task)
+
+    def needs_labels(self, task: object, labelled: bool) -> bool:
+        return labelled or (self.schema.split and task is None)
+
+    def inputs(self, data: Dataset, tasks: Integers) -> Iterator[tuple[Integers, Integers]]:
+        """What the core takes, and the tasks, in batches that bound the memory used."""
+        widest = max(
+            self.features, self.dim // 8, *(len(task.labels) for task in self.schema.tasks)
+        )
+        for batch in batches(len(data), widest):
+            yield self.to_core(filled(data.x[batch], self.fill)), tasks[batch]
+
+    def labels(self, rows: Integers, tasks: Integers) -> NDArray[Any]:
+        """The label that each row stands for in its task."""
+        everything = np.array([label for task in self.schema.tasks for label in task.labels])
+        starts = np.cumsum([0, *(len(task.labels) for task in self.schema.tasks)])
+        return np.asarray(everything[starts[tasks] + rows])
+
+    def right_rows(self, data: Dataset, tasks: Integers) -> Integers:
+        """The row that each sample's label stands for, or −1 if its task has no such label."""
+        labels, rows = data.require_labels(), np.empty(len(data), np.int64)
+        for number in np.unique(tasks).tolist():
+            members = tasks == number
+            rows[members] = names.find(labels[members], self.schema.tasks[number].labels)
+        if (unknown := rows < 0).all():
+            known = self.schema.tasks[tasks[0]].labels
+            raise InputError(
+                f"the data's labels ({some(names.distinct(labels))}) are not the model's ({some(known)})"
+            )
+        if unknown.any():
+            strange = some(names.distinct(labels[unknown]))
+            _log.warning(
+                "%d samples count as wrong, because their task has no label %s",
+                unknown.sum(),
+                strange,
+            )
+        return rows
+
+    def _rows(self, data: Dataset, tasks: Integers) -> Integers:
+        return np.concatenate([self.winning_rows(*batch) for batch in self.inputs(data, tasks)])
+
+    def _task_numbers(self, data: Dataset, task: ArrayLike | None) -> Integers:
+        tasks = self.schema.tasks
+        known = [each.name for each in tasks]
+        given = data.tasks if task is None else per_sample("task", task, len(data))
+        if given is not None:
+            numbers = names.find(given, known)
+            if all(names.as_number(name) is None for name in known):  # Then a number is a position.
+                numbers = np.maximum(numbers, names.find(given, range(len(known))))
+            if (numbers < 0).any():
+                raise InputError(
+                    f"unknown task {given[numbers < 0][:1].tolist()[0]!r}; the model has {some(known)}"
+                )
+            return numbers
+        if len(tasks) == 1:
+            return np.zeros(len(data), np.int64)
+        if not self.schema.split or data.labels is None:
+            raise InputError(
+                f"the model has {len(tasks)} tasks ({some(known)}): give each sample's task, or --task-id"
+            )
+        found = names.find(data.labels, [label for each in tasks for label in each.labels])
+        if (found < 0).any():
+            raise InputError(
+                f"no task has the label {some(names.distinct(data.labels[found < 0]))}"
+            )
+        return np.repeat(np.arange(len(tasks)), [len(each.labels) for each in tasks])[found]
+
+
+def filled(x: Numbers, fill: NDArray[np.float64]) -> Numbers:
+    """`x` with `fill` in place of its missing values."""
+    return np.where(np.isnan(x), fill, x) if x.dtype.kind == "f" else x
+
+
+def load(path: StrPath) -> Model:
+    """Open a model file."""
+    from hdloom.binary.model import BinaryModel
+
+    kind, description, arrays = model_file.read(path)
+    kinds: dict[str, type[Model]] = {each.kind: each for each in (BinaryModel,)}
+    try:
+        return kinds[kind].restore(
+            Schema.model_validate(description["schema"]), description, arrays
+        )
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} does not hold a model that this hdloom knows") from error

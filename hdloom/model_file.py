@@ -1,0 +1,59 @@
+"""The model file: safetensors arrays, and JSON metadata with a format version and a checksum."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from hdloom.errors import InputError
+from hdloom.files import StrPath, digest, write_files
+
+FORMAT_VERSION = 1
+
+Arrays = Mapping[str, NDArray[Any]]
+
+
+def _checksum(kind: str, description: object, arrays: Arrays) -> str:
+    contents = [
+        part
+        for name, a in sorted(arrays.items())
+        for part in (name, a.dtype.str, a.shape, a.tobytes())
+    ]
+    return digest(kind, json.dumps(description, sort_keys=True), *contents)
+
+
+def write(path: StrPath, kind: str, description: object, arrays: Arrays) -> None:
+    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    metadata = {
+        "format": FORMAT_VERSION,
+        "kind": kind,
+        "checksum": _checksum(kind, description, arrays),
+        "model": description,
+    }
+    write_files({Path(path): safetensors.numpy.save(arrays, {"hdloom": json.dumps(metadata)})})
+
+
+def read(path: StrPath) -> tuple[str, Any, Arrays]:
+    """The kind of model, its description and its arrays."""
+    if not Path(path).is_file():
+        raise InputError(f"{path}: there is no such model file")
+    try:
+        with safetensors.safe_open(Path(path), "numpy") as file:
+            metadata = json.loads(file.metadata()["hdloom"])
+            version = int(metadata["format"])
+            if version <= FORMAT_VERSION:
+                arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+                kind, description = metadata["kind"], metadata["model"]
+                intact = metadata["checksum"] == _checksum(kind, description, arrays)
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is not an hdloom model, or it is damaged") from error
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path} has format version {version}; upgrade hdloom to read it")
+    if not intact:
+        raise InputError(f"{path} is damaged: its checksum does not match")
+    return kind, description, arrays

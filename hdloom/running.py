@@ -1,0 +1,78 @@
+"""Classifying on a board, real or simulated."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import serial
+from numpy.typing import ArrayLike, NDArray
+
+from hdloom.driver import Driver, Port
+from hdloom.errors import CheckFailed, InputError
+from hdloom.generating import DEFAULT_BAUD, link_verilog
+from hdloom.golden.bits import batches
+from hdloom.model import Data, Model
+from hdloom.planner import Target, plan
+from hdloom.rtl.uart import MIN_CYCLES_PER_BIT
+from hdloom.sim.serial_port import SimulatedPort
+from hdloom.simulators import open_harness
+
+_log = logging.getLogger(__name__)
+
+
+def run(
+    model: Model,
+    data: ArrayLike | Data,
+    *,
+    port: str,
+    task: ArrayLike | None = None,
+    baud: int = DEFAULT_BAUD,
+    board: str | None = None,
+) -> NDArray[Any]:
+    """Like `model.predict`, but the answers come from the design on a serial `port`.
+
+    The port `sim` is the design for `board`, or the portable one, simulated down to its UART pins.
+    """
+    samples, tasks = model.read(data, task, labelled=False)
+    rows = []
+    with simulated_port(plan(model, board)) if port == "sim" else serial_port(port, baud) as opened:
+        _log.info("Loading the model")
+        driver = Driver(opened, model)
+        for inputs, their_tasks in model.inputs(samples, tasks):
+            for batch in batches(len(inputs), 1 << 14):
+                _log.info(
+                    "Classifying sample %s of %s",
+                    f"{sum(map(len, rows)) + 1:,}",
+                    f"{len(samples):,}",
+                )
+                rows.append(driver.process(inputs[batch], their_tasks[batch])["row"])
+    return model.labels(np.concatenate(rows), tasks)
+
+
+@contextmanager
+def simulated_port(target: Target) -> Iterator[SimulatedPort]:
+    """The link runs as fast as its UART allows, since every cycle has to be simulated."""
+    verilog = link_verilog(target, MIN_CYCLES_PER_BIT * DEFAULT_BAUD / 1e6, DEFAULT_BAUD)
+    with open_harness(verilog) as harness:
+        patience = 4 * target.design.cycles + 20_000
+        yield SimulatedPort(harness, cycles_per_bit=MIN_CYCLES_PER_BIT, timeout_cycles=patience)
+
+
+@contextmanager
+def serial_port(name: str, baud: int) -> Iterator[Port]:
+    if baud < 1:
+        raise InputError(f"the baud rate must be positive, not {baud}")
+    try:
+        # Long enough for a full ring to cross the wire, and for a USB bridge to hand it over.
+        port = serial.Serial(
+            name, baud, timeout=0.25 + 50_000 / baud, write_timeout=30, exclusive=True
+        )
+    except (serial.SerialException, ValueError) as error:
+        raise InputError(f"cannot open the port {name}: {error}") from error
+    try:
+        with port:
+            yield port
+    except OSError as error:
+        raise CheckFailed(f"lost the port {name}: {error}") from error

@@ -1,0 +1,172 @@
+"""Running the emitted Verilog beside the golden model."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hdloom.design import Design
+from hdloom.errors import CheckFailed, InputError
+from hdloom.files import StrPath, check_writable
+from hdloom.generating import core_verilog
+from hdloom.golden.bits import Integers, batches
+from hdloom.model import Data, Model
+from hdloom.planner import Folding, plan
+from hdloom.sim.harness import Harness, Run
+from hdloom.sim.runner import Scenario
+from hdloom.sim.words import Words, count, differ, numbers
+from hdloom.simulators import open_harness
+
+_log = logging.getLogger(__name__)
+
+_TIMING_SAMPLES = 8
+_WAVE_SAMPLES = 4
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    sample: int
+    stage: str
+    """The earliest stage at which this sample differs."""
+
+
+@dataclass(frozen=True)
+class Simulated:
+    accuracy: float | None
+    """Of the hardware's answers; `None` if the data has no labels."""
+    samples: int
+    mismatches: int
+    first_mismatch: Mismatch | None
+    cycles_per_sample: int
+    latency_cycles: int
+    folding: str
+    waves: Path | None = None
+
+    def check(self) -> None:
+        """Raise `CheckFailed` unless the hardware matched."""
+        if first := self.first_mismatch:
+            raise CheckFailed(
+                f"{self.mismatches} of {self.samples} samples differ from the golden model; "
+                f"the first is sample {first.sample} (counting from 0), at the {first.stage} stage"
+            )
+
+
+def simulate(
+    model: Model,
+    data: Data,
+    *,
+    task: ArrayLike | None = None,
+    board: str | None = None,
+    luts: int | None = None,
+    folding: Folding | None = None,
+    limit: int | None = None,
+    waves: StrPath | None = None,
+) -> Simulated:
+    """Send samples through the Verilog, and compare every stage's output with the golden model's.
+
+    `waves` is an FST file for the first few samples, or for the first that does not match.
+    """
+    if limit is not None and limit < 1:
+        raise InputError(f"--limit must be at least 1, not {limit}")
+    if waves:
+        check_writable(waves := Path(waves))
+    data, tasks = model.read(data, task, labelled=True)
+    data, tasks = data[:limit], tasks[:limit]
+    wanted = None if data.labels is None else model.right_rows(data, tasks)
+    target = plan(model, board, luts=luts, folding=folding)
+    design, verilog = target.design, core_verilog(target)
+
+    rows, stages = [], []
+    with open_harness(verilog) as harness:
+        load_spram(harness, design)
+        for inputs, their_tasks in model.inputs(data, tasks):
+            for batch in batches(len(inputs), max(design.cycles, model.dim)):
+                _log.info(
+                    "Simulating sample %s of %s", f"{sum(map(len, rows)) + 1:,}", f"{len(data):,}"
+                )
+                expected, run = _run(harness, design, inputs[batch], their_tasks[batch])
+                rows.append(numbers(run.outputs["o"]["row"]))
+                stages.append(first_wrong_stage(design, expected, run.outputs))
+        period, latency = measure_timing(harness, design)
+
+    wrong = np.concatenate(stages)
+    mismatched = np.flatnonzero(wrong >= 0).tolist()
+    first = (
+        Mismatch(mismatched[0], list(design.stages.values())[wrong[mismatched[0]]])
+        if mismatched
+        else None
+    )
+    if waves:
+        shown = slice(first.sample, first.sample + 1) if first else slice(_WAVE_SAMPLES)
+        Path(waves).parent.mkdir(parents=True, exist_ok=True)
+        with open_harness(verilog, waves=Path(waves)) as harness:
+            load_spram(harness, design)
+            _run(harness, design, *next(model.inputs(data[shown], tasks[shown])))
+    accuracy = None if wanted is None else float(np.mean(np.concatenate(rows) == wanted))
+    return Simulated(
+        accuracy,
+        len(data),
+        len(mismatched),
+        first,
+        period,
+        latency,
+        design.folding_text,
+        Path(waves) if waves else None,
+    )
+
+
+def load_spram(harness: Harness, design: Design[Any]) -> None:
+    if design.spram:
+        harness.run({"load": design.load_words(only=design.spram)}, {}, patience=1)
+        harness.idle(4)
+
+
+def scenario(design: Design[Any], inputs: Integers, tasks: Integers) -> Scenario:
+    """The same comparison, for the cocotb bench."""
+    return Scenario(
+        inputs={"i": design.stimulus(inputs, tasks)},
+        outputs=design.expected(inputs, tasks),
+        samples=len(inputs),
+        load=design.load_words(only=design.spram) if design.spram else {},
+        period=design.cycles,
+        patience=_patience(design),
+    )
+
+
+def measure_timing(harness: Harness, design: Design[Any]) -> tuple[int, int]:
+    """Cycles per sample at full rate, and from a lone sample's first word to its result."""
+    model = design.model
+    inputs = model.to_core(np.tile(model.fill, (_TIMING_SAMPLES, 1)))
+    _, run = _run(harness, design, inputs, np.zeros(len(inputs), np.int64))
+    started, finished = run.cycles["i"].tolist(), run.cycles["o"].tolist()
+    return finished[-1] - finished[-2], finished[0] - started[0]
+
+
+def first_wrong_stage(
+    design: Design[Any], expected: dict[str, Words], got: dict[str, Words]
+) -> Integers:
+    """For each sample, the position in `design.stages` of the first that differs, or −1."""
+    samples = count(expected["o"])
+    first = np.full(samples, -1)
+    for position, stream in reversed(list(enumerate(design.stages))):
+        for field, values in expected[stream].items():
+            first[differ(values, got[stream][field]).reshape(samples, -1).any(axis=1)] = position
+    return first
+
+
+def _patience(design: Design[Any]) -> int:
+    return 4 * design.cycles + 1000
+
+
+def _run(
+    harness: Harness, design: Design[Any], inputs: Integers, tasks: Integers
+) -> tuple[dict[str, Words], Run]:
+    expected = design.expected(inputs, tasks)
+    run = harness.run({"i": design.stimulus(inputs, tasks)}, expected, patience=_patience(design))
+    for stream, stage in design.stages.items():
+        if count(run.outputs[stream]) < count(expected[stream]):
+            raise CheckFailed(f"the Verilog stopped giving results at the {stage} stage")
+    return expected, run

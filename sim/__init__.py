@@ -1,0 +1,1 @@
+"""Simulation of emitted Verilog: cocotb benches, the batch harness, a serial port."""
