@@ -14,6 +14,8 @@ from hdloom.boards.verilog import Verilog
 _log = logging.getLogger(__name__)
 
 SYNTH_OPTIONS = {"ecp5": "-nowidelut", "ice40": "-dsp"}
+_ONE_HOT_STATES = 'setattr -set fsm_encoding "one-hot" w:fsm_state'
+"""Yosys leaves a state machine binary if it has an initial value. Ours are always reset first."""
 _CELLS = {
     "ecp5": {"luts": "TRELLIS_COMB", "ffs": "TRELLIS_FF", "brams": "DP16KD", "dsps": "MULT18X18D"},
     "ice40": {
@@ -67,7 +69,11 @@ def implement(design: Verilog, board: Board, pll: Pll, folder: Path, *, seed: in
     """Build `design` for `board` in `folder`. There is a bitstream only if timing is met."""
     family, platform = board.family.name, board.platform()
     platform.add_file("design.v", design.text)
-    plan = platform.prepare(BoardTop(design.top, pll), synth_opts=SYNTH_OPTIONS[family])
+    plan = platform.prepare(
+        BoardTop(design.top, pll),
+        synth_opts=SYNTH_OPTIONS[family],
+        script_after_read=_ONE_HOT_STATES,
+    )
     plan.extract(folder)
     commands = json.loads((folder / "build_top.json").read_text())["commands"]
     synthesis, routing, packing, *_ = commands

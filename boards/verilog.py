@@ -28,10 +28,10 @@ class Verilog:
     ports: list[Port]
     text: str
 
-    def cell_models(self) -> list[Path]:
-        """What a simulator needs to run the vendor primitives in it."""
+    def cell_models(self) -> str:
+        """The Verilog that a simulator needs to run the vendor primitives in it."""
         used = (files for cell, files in _CELL_MODELS.items() if f" {cell} " in self.text)
-        return [yowasp.yosys_file(file) for files in used for file in files]
+        return "".join(yowasp.yosys_file(file).read_text() for files in used for file in files)
 
 
 def emit(component: wiring.Component, *, top: str, header: str, folder: Path) -> Verilog:

@@ -34,9 +34,17 @@ def margin(
     return refine(counters, queries, classes, rng)
 
 
-def wanted_margin(dim: int, samples: int) -> int:
-    """Chance moves a distance by about √dim / 2. With few samples, a wider berth generalises better."""
-    return math.ceil(math.sqrt(dim) * (2 if samples <= 10_000 else 1.25))
+def wanted_margin(counters: Integers, queries: Packed, classes: Integers) -> int:
+    """Half of the usual lead, and at least √dim, which is about what chance can give.
+
+    An easy task so gets the wide berth that it needs to survive superposition.
+    """
+    some = slice(None, None, len(classes) // 2000 + 1)
+    leads = [
+        _leads(counters, queries[some][batch], classes[some][batch])[0]
+        for batch in batches(len(classes[some]), counters.size // 64 + 1)
+    ]
+    return math.ceil(max(np.concatenate(leads).mean() / 2, math.sqrt(counters.shape[1])))
 
 
 def refine(
@@ -44,10 +52,7 @@ def refine(
 ) -> Integers:
     """Correct the counters in shuffled batches, and return their mean over the later epochs."""
     counters = np.clip(counters, -COUNTER_LIMIT, COUNTER_LIMIT).astype(np.int16)
-    total, wanted = (
-        np.zeros(counters.shape, np.int64),
-        wanted_margin(counters.shape[1], len(classes)),
-    )
+    total, wanted = np.zeros(counters.shape, np.int64), wanted_margin(counters, queries, classes)
     parts = -(-len(classes) // _BATCH)
     sampled = range(0, parts, parts // 32 + 1)
     for epoch in range(_EPOCHS):
@@ -64,18 +69,23 @@ def correct(counters: Integers, queries: Packed, classes: Integers, wanted: int)
     Where a query's own class does not beat its nearest rival by `wanted`, add the query to the
     counters of the one, and subtract it from those of the other.
     """
-    dim, each = counters.shape[1], np.arange(len(classes))
-    distances = hamming_distance(queries[:, None], pack(counters > 0))
-    own = distances[each, classes]
-    distances[each, classes] = np.iinfo(distances.dtype).max
-    rivals = distances.argmin(axis=1)
-    weak = distances[each, rivals] - own < wanted
-
+    leads, rivals = _leads(counters, queries, classes)
+    weak, dim = leads < wanted, counters.shape[1]
     rows = np.union1d(classes[weak], rivals[weak])[:, None]
     pulls = (rows == classes[weak]).astype(np.float32) - (rows == rivals[weak])
     steps = pulls @ bipolar(unpack(queries[weak], dim)).astype(np.float32)
     updated = counters[rows[:, 0]] + steps.astype(np.int16)
     counters[rows[:, 0]] = np.clip(updated, -COUNTER_LIMIT, COUNTER_LIMIT)
+
+
+def _leads(counters: Integers, queries: Packed, classes: Integers) -> tuple[Integers, Integers]:
+    """By how much each query's own class beats its nearest rival, and that rival."""
+    each = np.arange(len(classes))
+    distances = hamming_distance(queries[:, None], pack(counters > 0))
+    own = distances[each, classes]
+    distances[each, classes] = np.iinfo(distances.dtype).max
+    rivals = distances.argmin(axis=1)
+    return distances[each, rivals] - own, rivals
 
 
 def scaled(counters: Integers | NDArray[np.floating], size: int = _VOTE_SIZE) -> Integers:

@@ -1,7 +1,6 @@
 """From a model to a bitstream that meets timing."""
 
 import logging
-import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,9 +8,8 @@ from pathlib import Path
 from amaranth.build.run import LocalBuildProducts
 
 from hdloom.boards import flow
-from hdloom.boards.table import Board, Resources
+from hdloom.boards.table import Board
 from hdloom.boards.top import Pll, clock_step_mhz, design_pll
-from hdloom.boards.yowasp import ToolError
 from hdloom.driver import wire_bytes
 from hdloom.errors import CheckFailed, InputError
 from hdloom.files import StrPath, cached_value, check_writable, write_files

@@ -26,7 +26,7 @@ _log = logging.getLogger(__name__)
 BUSES = ("stream", "uart")
 DEFAULT_BAUD = 3_000_000
 """The fastest that the USB bridges of both the iCEBreaker and the ULX3S support."""
-DEFAULT_MHZ = {"generic": 48.0, "ice40": 60.0, "ecp5": 175.0}
+DEFAULT_MHZ = {"generic": 48.0, "ice40": 54.0, "ecp5": 162.5}
 
 
 @dataclass(frozen=True)

@@ -117,7 +117,8 @@ def _shortfall(designs: list[Design[Any]], board: Board, luts: int) -> str:
         return f"the design does not fit the {board.name}: a memory is too deep"
     worst = excess(least).index(max(excess(least)))
     unit = ("LUTs", "flip-flops", "block RAMs", "SPRAMs", "multipliers")[worst]
-    return f"the design does not fit the {board.name}: it needs about {least[worst]:,} {unit}, and has {limit[worst]:,}"
+    need, have = least[worst], limit[worst]
+    return f"the design does not fit the {board.name}: it needs about {need:,} {unit} of {have:,}"
 
 
 def _what_would_fit(model: Model, board: Board, luts: int) -> str:

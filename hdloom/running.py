@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from hdloom.driver import Driver, Port
 from hdloom.errors import CheckFailed, InputError
 from hdloom.generating import DEFAULT_BAUD, link_verilog
-from hdloom.golden.bits import batches
+from hdloom.golden.bits import Integers, batches
 from hdloom.model import Data, Model
 from hdloom.planner import Target, plan
 from hdloom.rtl.uart import MIN_CYCLES_PER_BIT
@@ -36,7 +36,7 @@ def run(
     The port `sim` is the design for `board`, or the portable one, simulated down to its UART pins.
     """
     samples, tasks = model.read(data, task, labelled=False)
-    rows = []
+    rows: list[Integers] = []
     with simulated_port(plan(model, board)) if port == "sim" else serial_port(port, baud) as opened:
         _log.info("Loading the model")
         driver = Driver(opened, model)

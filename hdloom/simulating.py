@@ -79,7 +79,7 @@ def simulate(
     target = plan(model, board, luts=luts, folding=folding)
     design, verilog = target.design, core_verilog(target)
 
-    rows, stages = [], []
+    rows, stages = list[Integers](), list[Integers]()
     with open_harness(verilog) as harness:
         load_spram(harness, design)
         for inputs, their_tasks in model.inputs(data, tasks):

@@ -30,8 +30,8 @@ def find_simulator(name: tools.Name) -> Simulator:
 
 
 def _sources(design: Verilog, folder: Path) -> list[Path]:
-    (folder / "design.v").write_text(design.text)
-    return [folder / "design.v", *design.cell_models()]
+    (folder / "design.v").write_text(design.text + design.cell_models())
+    return [folder / "design.v"]
 
 
 def _key(design: Verilog, simulator: Simulator) -> tuple[object, ...]:

@@ -37,7 +37,7 @@ def sort_into_tasks(data: Data, split: Split | None = None) -> Sorted:
     data = data if isinstance(data, Dataset) else read_data(data)
     labels = data.require_labels()
     known = names.distinct(labels)
-    if len(known) > max(20, len(data) // 2) or len(known) > MAX_CLASSES and data.tasks is None:
+    if len(known) > max(20, len(data) // 2) or (len(known) > MAX_CLASSES and data.tasks is None):
         raise InputError(
             f"{len(data):,} samples have {len(known):,} different labels, which looks like a measurement "
             f"and not a class; check --label (the limit is {MAX_CLASSES:,} classes)"

@@ -19,7 +19,7 @@ class Deframer(wiring.Component):
     """Passes on only whole frames with a good CRC, which it removes.
 
     Frames wait in a ring of `depth` words. One that does not fit is dropped like a damaged one.
-    `i` takes at most one byte every four cycles.
+    `i` takes at most one byte every eight cycles.
     """
 
     def __init__(self, *, depth: int, family: Family) -> None:
@@ -50,7 +50,7 @@ class Deframer(wiring.Component):
 
         length = Signal(CRC_BYTES)  # In unary, as far as it matters.
         overflowed, sealing = Signal(), Signal()
-        full = delay(m, (tail + 1)[: len(tail)] == head, name="full")
+        full = delay(m, delay(m, (tail + 1)[: len(tail)], name="after_tail") == head, name="full")
         good = delay(m, check.match_detected & length[-1] & ~overflowed, name="good")
         m.d.comb += [
             check.data.eq(byte),

@@ -8,7 +8,7 @@ Numbers are little-endian, and `framing` wraps each frame. Requests are answered
 
 from enum import IntEnum, IntFlag
 
-from amaranth import Cat, Const, Module, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -47,6 +47,16 @@ def ring_depth(body: int) -> int:
     return max(256, 1 << (2 * (body + FRAME_OVERHEAD)).bit_length())
 
 
+def _paced(m: Module, ours: Signal, theirs: Value, *, name: str) -> tuple[Signal, Signal]:
+    """One side of a handshake with registers on every path, which moves a word per three cycles.
+
+    Hold the first signal high to move a word. The second is high in the cycle after it moves.
+    """
+    wanted, moved = Signal(name=f"{name}_wanted"), Signal(name=f"{name}_moved")
+    m.d.sync += [ours.eq(Mux(ours, ~theirs, wanted & ~moved)), moved.eq(ours & theirs)]
+    return wanted, moved
+
+
 class Dispatcher(wiring.Component):
     """Runs the commands in `requests` on a core, one at a time.
 
@@ -81,53 +91,63 @@ class Dispatcher(wiring.Component):
             delay(m, header.command == Command[name], name=name.lower())
             for name in ("WRITE", "PROCESS", "CLAIM", "IDENTIFY")
         )
-        beat = Counter(m, self._beats, self.beats.valid & self.beats.ready, name="beat")
         complete, ended, refused, was_reset = Signal(), Signal(), Signal(), Signal(init=1)
-        position = Signal(
-            range(
-                max(
-                    len(chunk) // 8, len(self._identity), len(self.results.p.as_value()) // 8 + 1, 8
-                )
-            )
+        sizes = (
+            HEADER.size // 8,
+            beat_bytes,
+            len(self._identity),
+            parts(self.results.p.shape().size, 8),
         )
+        position = Signal(range(max(sizes)))
         m.d.comb += [
             self.load.p.address.eq(header.argument),
             self.load.p.data.eq(chunk[-COLUMN_BITS:]),
             self.beats.p.eq(Cat(chunk[-8 * beat_bytes :][: self._beat_bits], header.argument)),
         ]
 
-        def count(to: Value | int, *, then: str) -> None:
+        listen, heard = _paced(m, request.ready, request.valid, name="request")
+        feed, fed = _paced(m, self.beats.valid, self.beats.ready, name="beat")
+        speak, spoken = _paced(m, reply.valid, reply.ready, name="reply")
+        beat = Counter(m, self._beats, fed, name="beat")
+        word = delay(m, request.p, name="word")
+        at = {
+            size: delay(m, position == size - 1, name=f"at_byte{size}")
+            for size in sorted({1, 2, word_bytes, *sizes})
+        }
+        m.d.sync += [self.load.valid.eq(0), self.results.ready.eq(0), reply.p.end.eq(0)]
+        with m.If(self.load.valid):
+            address = header.argument[: ADDRESS["word"].width]
+            m.d.sync += address.eq(address + 1)
+
+        def count(size: int, *, then: str) -> None:
             m.d.sync += position.eq(position + 1)
-            with m.If(position == to - 1):
+            with m.If(at[size]):
                 m.d.sync += position.eq(0)
                 m.next = then
 
         def send(value: Value, *, then: str) -> None:
             size = parts(len(value), 8)
-            byte = value.word_select(position[: (size - 1).bit_length()], 8)
-            m.d.comb += [reply.valid.eq(1), reply.p.byte.eq(byte)]
-            with m.If(reply.ready):
+            m.d.comb += speak.eq(1)
+            m.d.sync += reply.p.byte.eq(value.word_select(position[: (size - 1).bit_length()], 8))
+            with m.If(spoken):
                 count(size, then=then)
 
         with m.FSM():
             with m.State("header"):
-                m.d.comb += request.ready.eq(1)
+                m.d.comb += listen.eq(1)
                 m.d.sync += [complete.eq(0), ended.eq(0), refused.eq(0)]
-                with m.If(request.valid):
-                    m.d.sync += header.eq(Cat(header.as_value()[8:], request.p.byte))
-                    with m.If(request.p.end):
+                with m.If(heard):
+                    m.d.sync += header.eq(Cat(header.as_value()[8:], word.byte))
+                    with m.If(word.end):
                         m.d.sync += position.eq(0)
                     with m.Else():
-                        count(HEADER.size // 8, then="decode")
-            with m.State("decode"):
-                m.next = "body"
+                        count(HEADER.size // 8, then="body")
             with m.State("body"):
-                m.d.comb += request.ready.eq(1)
-                with m.If(request.valid):
-                    m.d.sync += chunk.eq(Cat(chunk[8:], request.p.byte))
-                    with m.If(request.p.end):
-                        m.d.sync += [ended.eq(1), position.eq(0)]
-                        m.d.sync += refused.eq(refused | position.any())
+                m.d.comb += listen.eq(1)
+                with m.If(heard):
+                    m.d.sync += chunk.eq(Cat(chunk[8:], word.byte))
+                    with m.If(word.end):
+                        m.d.sync += [ended.eq(1), position.eq(0), refused.eq(refused | ~at[1])]
                         m.next = "finish"
                     with m.Elif(writing):
                         count(word_bytes, then="write")
@@ -136,13 +156,11 @@ class Dispatcher(wiring.Component):
                     with m.Else():
                         m.d.sync += refused.eq(1)
             with m.State("write"):
-                m.d.comb += self.load.valid.eq(1)
-                word = header.argument[: ADDRESS["word"].width]
-                m.d.sync += word.eq(word + 1)
+                m.d.sync += self.load.valid.eq(1)
                 m.next = "body"
             with m.State("feed"):
-                m.d.comb += self.beats.valid.eq(1)
-                with m.If(self.beats.ready):
+                m.d.comb += feed.eq(1)
+                with m.If(fed):
                     m.d.sync += complete.eq(beat.last)
                     m.next = "body"
                     with m.If(ended):
@@ -163,7 +181,7 @@ class Dispatcher(wiring.Component):
                     m.next = "identity"
                 with m.Elif(~processing):
                     m.next = "status"
-                with m.Elif(self.results.valid):
+                with m.Elif(self.results.valid & ~self.results.ready):
                     m.next = "result"
             with m.State("identity"):
                 identity = int.from_bytes(self._identity, "little")
@@ -171,7 +189,7 @@ class Dispatcher(wiring.Component):
             with m.State("result"):
                 send(self.results.p.as_value(), then="next result")
             with m.State("next result"):
-                m.d.comb += self.results.ready.eq(1)
+                m.d.sync += self.results.ready.eq(1)
                 m.next = "status"
                 if "last" in self.results.p.shape().members:
                     with m.If(~self.results.p.last):
@@ -179,9 +197,8 @@ class Dispatcher(wiring.Component):
             with m.State("status"):
                 send(Cat(refused, was_reset), then="end")
             with m.State("end"):
-                m.d.comb += [reply.valid.eq(1), reply.p.end.eq(1)]
-                with m.If(reply.ready):
-                    m.next = "header"
+                m.d.sync += reply.p.end.eq(1)
+                send(Const(0, 8), then="header")
         return m
 
 

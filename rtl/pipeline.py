@@ -35,22 +35,27 @@ def wire(m: Module, value: Value, *, name: str) -> Signal:
 
 
 class Counter:
-    """Counts the cycles with `step` high, modulo `count`. `first` and `last` are registers."""
+    """Counts the cycles with `step` high, modulo `count`. `first` and `last` are registers.
 
-    def __init__(self, m: Module, count: int, step: Value, *, name: str) -> None:
+    A step with `restart` high goes back to the first.
+    """
+
+    def __init__(
+        self, m: Module, count: int, step: Value, *, restart: Value | int = 0, name: str
+    ) -> None:
         self.value, self.first, self.last = Const(0, 1), Const(1), Const(1)
         if count > 1:
             self.value = Signal(range(count), name=name)
-            self.first, self.last = (
-                Signal(init=1, name=f"{name}_first"),
-                Signal(name=f"{name}_last"),
-            )
+            self.first = Signal(init=1, name=f"{name}_first")
+            self.last = Signal(name=f"{name}_last")
             wraps = count == 1 << len(self.value)
             with m.If(step):
                 m.d.sync += [
-                    self.value.eq(self.value + 1 if wraps else Mux(self.last, 0, self.value + 1)),
-                    self.first.eq(self.last),
-                    self.last.eq(self.value == count - 2),
+                    self.value.eq(
+                        Mux(restart if wraps else restart | self.last, 0, self.value + 1)
+                    ),
+                    self.first.eq(self.last | restart),
+                    self.last.eq(Mux(restart, 0, self.value == count - 2)),
                 ]
 
 

@@ -42,7 +42,7 @@ class RamShape(NamedTuple):
     def addressable(self) -> bool:
         """Whether the `load` port reaches all of it."""
         words, columns = (1 << ADDRESS[field].width for field in ("word", "column"))
-        return self.depth <= words and len(self.columns) <= columns
+        return bool(self.depth <= words and len(self.columns) <= columns)
 
 
 def to_bits(numbers: ArrayLike, width: int) -> Image:

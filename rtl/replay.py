@@ -122,30 +122,36 @@ class Replay(wiring.Component):
         arrived = delay(m, self.i.p.data, name="arrived")
         gathered = Signal(width, reset_less=True)
 
-        slot = Signal(parts(width, beat_bits), init=1)  # One-hot.
-        word_done = accepted & (slot[-1] | beat.last)
-        with m.If(word_done):
-            m.d.sync += slot.eq(1)
-        with m.Elif(accepted):
-            m.d.sync += slot.eq(slot << 1)
+        slots = parts(width, beat_bits)
+        ends_word = beat.last
+        if shape.words > 1:
+            ends_word |= Counter(m, slots, accepted, restart=beat.last, name="beat_in_word").last
 
-        # A slot keeps loading for as long as it waits, so the last thing it loads is its beat.
-        loading = delay(m, slot & self.i.ready.replicate(len(slot)), name="loading")
+        # A slot keeps loading for as long as it is selected, so the last thing it loads is its
+        # beat. Between words the first is selected, and holds off until there is room.
+        slot = Signal(slots, init=1)
+        with m.If(delay(m, accepted, name="accepted", reset=True)):
+            m.d.sync += slot.eq(slot.rotate_left(1))
+            if shape.beats % slots:
+                with m.If(delay(m, beat.last, name="was_last")):
+                    m.d.sync += slot.eq(1)
+        loading = Cat(slot[0] & delay(m, self.i.ready, name="was_ready"), slot[1:])
         for n, start in enumerate(range(0, width, beat_bits)):
             with m.If(loading[n]):
                 m.d.sync += gathered[start : start + beat_bits].eq(arrived)
         if used := shape.size % shape.lanes * shape.element_bits:
             with m.If(delay(m, accepted & beat.last, name="padding")):
                 m.d.sync += gathered[used:].eq(0)
-        return gathered, word_done, accepted & beat.last
+        return gathered, accepted & ends_word, accepted & beat.last
 
     def _play_from_register(self, m: Module, gathered: Signal, word_done: Value) -> None:
         step, full = self.step, Signal()
         taken = step.valid & step.first_pass
-        m.d.comb += [
-            step.valid.eq(self.go & (full | ~step.first_pass)),
-            self.i.ready.eq(~full | self.go & step.first_pass),
-        ]
+        m.d.comb += step.valid.eq(self.go & (full | ~step.first_pass))
+        if self._shape.beats < self._shape.passes:  # The input has a cycle to spare.
+            m.d.comb += self.i.ready.eq(~full)
+        else:
+            m.d.comb += self.i.ready.eq(~full | self.go & step.first_pass)
         m.d.sync += full.eq(word_done | full & ~taken)
 
         tag, playing_tag = (Signal.like(step.tag, reset_less=True) for _ in range(2))

@@ -22,7 +22,7 @@ class _Uart(wiring.Component):
         """Ticks once a bit, to within 0.2%, starting `first_tick` cycles after `running` rises."""
         turn = 1 << int(self._cycles_per_bit * 256).bit_length()
         step = round(turn / self._cycles_per_bit)
-        phase = Signal(range(2 * turn))
+        phase = Signal(range(2 * turn), reset_less=True)
         with m.If(running):
             m.d.sync += phase.eq(phase[:-1] + step)
         with m.Else():

@@ -49,6 +49,7 @@ struct Simulation {
     }
 };
 
+#pragma GCC visibility push(default)
 extern "C" {
 
 Simulation *create(const char *waves) {

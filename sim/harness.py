@@ -3,6 +3,7 @@
 import ctypes
 import os
 import subprocess
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from ctypes import POINTER, c_char_p, c_double, c_uint64, c_void_p
 from pathlib import Path
@@ -16,6 +17,8 @@ from hdloom.sim.words import Words, count, resize
 
 SOURCE = Path(__file__).with_name("harness.cpp")
 _LIBRARY = "harness.so"
+_OWN_LIBSTDCXX = "-static-libstdc++ -Wl,--exclude-libs,ALL"
+"""Python may have loaded an older C++ library than the compiler's, so keep a private copy."""
 
 
 class _Field(ctypes.Structure):
@@ -61,9 +64,8 @@ def compile_harness(
         *("verilator", "--cc", "--exe", "--build", "-j", str(os.cpu_count()), "-O3"),
         *("--x-assign", "fast", "--x-initial", "fast", *verilator.flags(waves=waves)),
         *("--top-module", top, "--prefix", "Vtop", "--Mdir", ".", "-o", _LIBRARY),
-        *("-CFLAGS", "-fPIC", "-MAKEFLAGS", "OPT_FAST=-O1"),
-        # Python may already have loaded an older C++ library than this compiler's.
-        *("-LDFLAGS", "-shared -static-libstdc++" if os.uname().sysname == "Linux" else "-shared"),
+        *("-CFLAGS", "-fPIC -fvisibility=hidden", "-MAKEFLAGS", "OPT_FAST=-O1"),
+        *("-LDFLAGS", f"-shared {_OWN_LIBSTDCXX if sys.platform == 'linux' else ''}"),
         *map(str, sources),
         SOURCE.name,
     ]

@@ -56,7 +56,8 @@ def save_and_report(model: "Model", output: Path, samples: int, as_json: bool) -
         "features": model.features,
         "samples": samples,
     }
-    line = f"{output}: {classes} classes in {len(tasks)} task{'s' * (len(tasks) > 1)}, {model.features} features, D = {model.dim}"
+    count = "one task" if len(tasks) == 1 else f"{len(tasks)} tasks"
+    line = f"{output}: {classes} classes in {count}, {model.features} features, D = {model.dim}"
     report(result, [line], as_json=as_json)
 
 

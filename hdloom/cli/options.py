@@ -16,7 +16,8 @@ Data = Annotated[
     str,
     Argument(
         metavar="DATA",
-        help="A table, an .npz file, a folder of IDX files, or digits, mnist, fashion-mnist or kmnist, with :train or :test.",
+        help="A table, an .npz file, a folder of IDX files, or a name (digits, mnist, "
+        "fashion-mnist, kmnist) that may end in :train or :test.",
         show_default=False,
     ),
 ]

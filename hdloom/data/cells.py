@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, dropwhile, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,8 @@ from hdloom.data.dataset import check_size
 from hdloom.data.names import as_number
 from hdloom.errors import InputError
 
-Text = np.ndarray[tuple[int, ...], np.dtypes.StringDType]
+Text = NDArray[Any]
+"""An array of NumPy's variable-width strings."""
 
 _SEPARATORS = "\t;|, "
 """In order of preference: commas may be decimal points, and spaces may be anywhere."""
@@ -69,7 +71,7 @@ def _is_title(row: list[str], width: int) -> bool:
     if all(as_number(cell) is not None for cell in filled):
         return False
     alone = len(filled) == 1 and bool(row[0].strip())
-    return width > 1 and (alone or len(filled) <= width // 2 and len(row) != width)
+    return width > 1 and (alone or (len(filled) <= width // 2 and len(row) != width))
 
 
 def _grid(rows: Iterator[tuple[int, list[str]]], separator: str, width: int) -> Cells:

@@ -107,7 +107,7 @@ def per_sample(what: str, values: ArrayLike, samples: int) -> NDArray[np.generic
         missing = np.array([name is None or name != name for name in names.flat])
         names = np.array(names.tolist())
     else:
-        missing = ~np.isfinite(names) if names.dtype.kind == "f" else np.False_
+        missing = ~np.isfinite(names) if names.dtype.kind == "f" else np.zeros(1, bool)
     if missing.any():
         raise InputError(f"{what}[{missing.argmax()}] is missing")
     return (

@@ -1,0 +1,29 @@
+# Every target sets up what it needs. It takes only Python 3.11 or later, and make.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test quick lint
+
+demo: .venv/installed
+	$(BIN)/hdloom demo
+
+test: lint
+	$(BIN)/pytest -n auto
+
+quick: .venv/installed-dev
+	$(BIN)/pytest -n auto -m "not slow"
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@

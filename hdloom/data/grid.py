@@ -1,0 +1,128 @@
+"""What the cells of a table mean: its header, and each column's numbers or names."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hdloom.data import names
+from hdloom.data.cells import Cells, Text
+from hdloom.data.dataset import Column
+from hdloom.errors import InputError
+
+MISSING = ("", "na", "n/a", "nan", "null", "?", "#n/a")
+MAX_CATEGORIES = 64
+
+_SAMPLE_ROWS = 1000
+_NUMBER = re.compile(r"[-+−]?([.,]?\d[\d.,'\s]*(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE)
+"""Anything that looks like a number, however its digits are grouped."""
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+
+
+def _fold(name: str) -> str:
+    return re.sub(r"[\s_]+", " ", name).casefold()
+
+
+def _where(test: Callable[[str], object], text: Text) -> NDArray[np.bool_]:
+    return np.fromiter(map(cache(lambda cell: bool(test(cell))), text.tolist()), bool, len(text))
+
+
+def _missing(text: Text) -> NDArray[np.bool_]:
+    return _where(lambda cell: cell.casefold() in MISSING, text)
+
+
+def _mostly_numbers(text: Text) -> bool:
+    sample = text[:: len(text) // _SAMPLE_ROWS + 1]
+    return bool(2 * _where(_NUMBER.fullmatch, sample).sum() >= (~_missing(sample)).sum())
+
+
+def _has_header(text: Text, known_names: Iterable[str]) -> bool:
+    """A header has a name that we expect, or words that are unlike what is under them."""
+    first, body = text[0], text[1:]
+    words = ~_where(_NUMBER.fullmatch, first) & ~_missing(first)
+    unique = [n for n in np.flatnonzero(words) if first[n] not in body[:, n]]
+    if {_fold(first[n]) for n in unique} & set(map(_fold, known_names)):
+        return True
+    if not len(body):
+        return bool(words.all())
+    digits = [int(cell) for cell in first.tolist() if cell.isdecimal()]
+    if digits == list(range(max(4, len(first) - 2, len(digits)))):
+        return True  # What pandas writes for columns without names.
+    filled = (body[:, n] for n in unique if not _missing(body[:_SAMPLE_ROWS, n]).all())
+    return len(unique) == len(first) or any(map(_mostly_numbers, filled))
+
+
+class Grid:
+    """Without a header, a column's name is its position."""
+
+    def __init__(self, cells: Cells, known_names: Iterable[str]) -> None:
+        self.named = _has_header(cells.text, known_names)
+        self._text, self._lines = cells.text[self.named :], cells.lines[self.named :]
+        self._separator = cells.separator
+        self.rows, self.width = self._text.shape
+        if not self.rows:
+            raise InputError("the file has a header but no rows of data")
+        header = cells.text[0].tolist() if self.named else map(str, range(self.width))
+        self.columns = [Column(name=name, position=n) for n, name in enumerate(header)]
+        self._by_name = defaultdict[str, list[Column]](list)
+        for column in self.columns if self.named else ():
+            self._by_name[_fold(column.name)].append(column)
+
+    def all_called(self, name: str) -> list[Column]:
+        """The columns with this name, give or take letter case and spacing."""
+        return self._by_name.get(_fold(name), [])
+
+    def called(self, name: str) -> Column | None:
+        alike = self.all_called(name)
+        found = [column for column in alike if column.name == name] or alike
+        if len(found) > 1:
+            raise InputError(f"{len(found)} columns are called {name!r}")
+        return found[0] if found else None
+
+    def is_numeric(self, column: Column) -> bool:
+        return _mostly_numbers(self._text[:, column.position])
+
+    def categories(self, column: Column) -> tuple[str, ...] | None:
+        """The values of a text column, or `None` for free text such as a name or a date."""
+        values = np.unique(self._text[:, column.position]).tolist()
+        found = sorted({value.casefold() for value in values} - set(MISSING))
+        return tuple(found) if len(found) <= min(MAX_CATEGORIES, max(2, self.rows - 1)) else None
+
+    def names(self, column: Column) -> NDArray[np.generic]:
+        """A column of labels or tasks."""
+        text = self._text[:, column.position]
+        self._refuse(column, _missing(text), "is a missing value; fill it in or remove the row")
+        return np.array(text.tolist())
+
+    def features(self, column: Column) -> NDArray[np.float64]:
+        """`(rows, 1)` numbers, or one column per category. An unknown category is none of them."""
+        text = self._text[:, column.position]
+        if column.categories:
+            found = names.find(np.array(text.tolist()), column.categories)
+            return np.equal.outer(found, range(len(column.categories))).astype(np.float64)
+        try:
+            values = text.astype(np.float64)
+        except ValueError:
+            values = self._respelled(column, np.where(_missing(text), "nan", text))
+        self._refuse(column, np.isinf(values), "is infinite")
+        return values[:, None]
+
+    def _respelled(self, column: Column, text: Text) -> NDArray[np.float64]:
+        """Numbers with a decimal comma, or a typographer's minus."""
+        commas, points = (np.strings.find(text, mark) >= 0 for mark in ",.")
+        grouped = self._separator != ";" and _where(_THOUSANDS.fullmatch, text[commas]).all()
+        if grouped or points.any():
+            problem = "could have a decimal comma or grouped digits; save plain numbers"
+            self._refuse(column, commas, problem)
+        text = np.strings.replace(np.strings.replace(text, ",", "."), "−", "-")
+        self._refuse(column, _where(lambda c: names.as_number(c) is None, text), "is not a number")
+        return text.astype(np.float64)
+
+    def _refuse(self, column: Column, bad: NDArray[np.bool_], problem: str) -> None:
+        if bad.any():
+            row = bad.argmax()
+            cell = self._text[row, column.position]
+            raise InputError(f"line {self._lines[row]}, column {column.name!r}: {cell!r} {problem}")

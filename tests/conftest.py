@@ -1,0 +1,87 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+import hdloom
+from hdloom.boards import verilog
+from hdloom.cli import main
+from hdloom.golden.encoder import Encoder
+from hdloom.simulators import check_with_cocotb
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+BENCH_TESTS = 5
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+
+@pytest.fixture(scope="session")
+def digits():
+    return hdloom.read_data("digits:train"), hdloom.read_data("digits:test")
+
+
+@pytest.fixture(scope="session")
+def five_tasks(digits):
+    return hdloom.train(digits[0], split="0,1/2,3/4,5/6,7/8,9", dim=512, levels=4)
+
+
+@pytest.fixture
+def random_model(rng):
+    """A model of any sizes, and samples that include the extremes. `classes` has one entry a task."""
+
+    def make(features, levels, dim, classes, *, ram_ids=False, samples=8):
+        task = np.repeat(np.arange(len(classes)), [4 * count for count in classes])
+        y = np.concatenate([np.arange(4 * count) % count for count in classes])
+        data = hdloom.Dataset.from_arrays(rng.random((len(y), features)), y, task)
+        model = hdloom.train(data, dim=dim, levels=levels)
+        if ram_ids:  # Uneven segments too, with some that are empty and some that never flip.
+            segments = tuple(rng.multinomial(dim, rng.dirichlet([0.5] * levels)).tolist())
+            ids = rng.random((dim, features)) < 0.5
+            encoder = Encoder(features, segments, ids, rng.binomial(features, 0.5, dim))
+            model = replace(model, classifier=replace(model.classifier, encoder=encoder))
+        inputs = rng.integers(levels, size=(samples, features))
+        inputs[0], inputs[1] = 0, levels - 1
+        return model, inputs, rng.integers(len(classes), size=samples)
+
+    return make
+
+
+@pytest.fixture
+def emit(tmp_path):
+    return lambda component: verilog.emit(component, top="dut", header="", folder=tmp_path)
+
+
+@pytest.fixture
+def bench(emit):
+    """Run the cocotb bench on a component's Verilog."""
+
+    def run(component, scenario, simulator="icarus"):
+        assert check_with_cocotb(emit(component), scenario, simulator) == BENCH_TESTS
+
+    return run
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Run a command line in an empty folder. Returns stdout, parsed if it is JSON, or the error."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        with pytest.raises(SystemExit) as exit:
+            main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        assert exit.value.code == status, err
+        if status:
+            [message] = [line for line in err.splitlines() if line.startswith("error: ")]
+            assert err.endswith(message + "\n")
+            return message
+        return json.loads(out) if "--json" in arguments else out
+
+    return run

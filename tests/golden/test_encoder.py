@@ -1,0 +1,74 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hdloom.golden import lfsr
+from hdloom.golden.bits import pack, unpack
+from hdloom.golden.encoder import Encoder, even_segments
+from hdloom.golden.quantiser import Quantiser
+
+
+def test_bit_order():
+    assert pack(np.array([1, 0, 1] + [0] * 61 + [0, 1], bool)).tolist() == [0b101, 0b10]
+
+
+def test_hand_worked_sample():
+    ids = np.array([[0, 0, 0], [1, 1, 0], [1, 1, 1], [0, 1, 0]], bool)
+    encoder = Encoder(3, (2, 1, 1), ids, np.array([1, 2, 1, 1]))
+    # The planes of levels (0, 1, 2) are 011, 011, 001 and 000, so the counts are 2, 2, 2 and 1.
+    assert unpack(encoder(np.array([[0, 1, 2]])), 4).tolist() == [[True, False, True, False]]
+
+
+@given(st.integers(1, 40), st.integers(2, 9), st.integers(1, 200), st.integers(0, 99))
+def test_matches_the_textbook_encoder(features, levels, dim, seed):
+    rng = np.random.default_rng(seed)
+    encoder = Encoder.random(features, even_segments(dim, levels, flipping=dim // 2), rng)
+    s = lfsr.sequence(encoder.ids, dim + features)
+    first_level = rng.random(dim) < 0.5
+    ids = [s[i : i + dim] ^ first_level for i in range(features)]
+    flipped = np.cumsum([0, *encoder.segments])
+    level_vectors = [first_level ^ (np.arange(dim) < flipped[level]) for level in range(levels)]
+    assert np.sum(level_vectors[0] != level_vectors[-1]) == dim // 2
+
+    sample = rng.integers(levels, size=features)
+    ones = sum((ids[i] ^ level_vectors[level]).astype(int) for i, level in enumerate(sample))
+    query, tied = unpack(encoder(sample[None]), dim)[0], 2 * ones == features
+    assert (query == (2 * ones > features))[~tied].all()
+    assert (query == (encoder.thresholds < features // 2))[tied].all()
+
+
+def test_ties_are_unbiased(rng):
+    encoder = Encoder.random(2, even_segments(4000, 2), rng)
+    assert abs(unpack(encoder(np.array([[0, 1]])), 4000).mean() - 0.5) < 0.03
+
+
+def test_calibration_splits_samples_evenly(rng):
+    levels = (rng.random((500, 300)) < 0.1).astype(int)
+    encoder = Encoder.random(300, even_segments(256, 2), rng).calibrated(levels)
+    assert np.abs(unpack(encoder(levels), 256).mean(axis=0) - 0.5).max() < 0.08
+
+
+def test_even_quantiser_rounds_and_clamps():
+    quantiser = Quantiser.even(np.array([[0.0], [3.0]]), 4)
+    assert quantiser(np.array([[-9], [0.4], [0.6], [2.4], [99]])).ravel().tolist() == [
+        0,
+        0,
+        1,
+        2,
+        3,
+    ]
+
+
+def test_quantiles_are_equally_common():
+    assert Quantiser.quantiles(np.arange(8)[:, None], 4).cuts.tolist() == [[1.5, 3.5, 5.5]]
+
+
+def test_a_background_value_takes_one_level():
+    column = np.array([0] * 90 + [1, 2, 3, 4, 5, 6])
+    assert Quantiser.quantiles(column[:, None], 4).cuts.tolist() == [[0.5, 2.5, 4.5]]
+
+
+def test_few_values_all_stay_apart():
+    x = np.array([[0] * 50 + [1] + [2] * 50, [7] * 101]).T
+    levels = Quantiser.quantiles(x, 16)(x)
+    assert [len(set(column)) for column in levels.T] == [3, 1]

@@ -1,0 +1,82 @@
+import os
+
+import numpy as np
+import pytest
+
+import hdloom
+from hdloom import model_file
+
+
+@pytest.mark.parametrize(("rule", "least"), [("margin", 0.95), ("bundle", 0.85)])
+def test_learns_digits(digits, rule, least):
+    assert hdloom.train(digits[0], rule=rule).evaluate(digits[1]).accuracy > least
+
+
+def test_five_tasks_share_two_rows(five_tasks, digits):
+    assert five_tasks.classifier.memory.rows.shape == (2, 512)
+    assert five_tasks.evaluate(digits[1]).accuracy > 0.95
+    assert set(five_tasks.predict(digits[1].x, task=3)) == {6, 7}
+
+
+def test_a_task_is_needed_and_must_be_known(five_tasks, digits):
+    with pytest.raises(hdloom.InputError, match="5 tasks"):
+        five_tasks.predict(digits[1].x)
+    with pytest.raises(hdloom.InputError, match="unknown task 5"):
+        five_tasks.predict(digits[1].x, task=5)
+
+
+def test_tasks_may_have_names_sizes_and_shared_labels(rng):
+    x = rng.random((300, 4))
+    task = np.array(["left", "right"] * 150)
+    y = np.where(task == "left", x[:, 0] > 0.5, x[:, 3] * 3).astype(int)
+    model = hdloom.train(hdloom.Dataset.from_arrays(x, y, task))
+    assert model.classifier.memory.row_counts == (2, 3)
+    assert np.mean(model.predict(x, task) == y) > 0.9
+    assert set(model.predict(x, "LEFT")) == set(model.predict(x, 0)) == {0, 1}
+
+
+def test_the_seed_decides_everything(digits, tmp_path):
+    for name, seed in (("a", 1), ("b", 1), ("c", 2)):
+        hdloom.train(digits[0], dim=128, seed=seed).save(tmp_path / name)
+    a, b, c = ((tmp_path / name).read_bytes() for name in "abc")
+    assert a == b != c
+
+
+@pytest.mark.parametrize("ram_ids", [False, True])
+def test_a_saved_model_comes_back_whole(random_model, tmp_path, ram_ids):
+    model, inputs, tasks = random_model(9, 5, 70, [2, 4], ram_ids=ram_ids)
+    model.save(tmp_path / "m")
+    loaded = hdloom.load(tmp_path / "m")
+    assert loaded.schema == model.schema
+    np.testing.assert_equal(loaded.dump(), model.dump())
+    np.testing.assert_equal(loaded.classifier(inputs, tasks), model.classifier(inputs, tasks))
+
+
+def test_no_damage_to_a_model_file_goes_unnoticed(five_tasks, tmp_path, rng):
+    five_tasks.save(path := tmp_path / "m")
+    whole = path.read_bytes()
+    for at in [*rng.integers(len(whole), size=60), *rng.integers(1000, size=140)]:
+        for damaged in (whole[:at], whole[:at] + bytes([whole[at] ^ 4]) + whole[at + 1 :]):
+            path.write_bytes(damaged)
+            with pytest.raises(hdloom.InputError):
+                hdloom.load(path)
+
+
+def test_a_newer_format_is_refused(five_tasks, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(model_file, "FORMAT_VERSION", 99)
+        five_tasks.save(tmp_path / "m")
+    with pytest.raises(hdloom.InputError, match="format version 99"):
+        hdloom.load(tmp_path / "m")
+
+
+@pytest.mark.parametrize("fault", [OSError(28, "No space left on device"), KeyboardInterrupt()])
+def test_a_failed_save_leaves_the_old_file(five_tasks, tmp_path, monkeypatch, fault):
+    def fail(_):
+        raise fault
+
+    (path := tmp_path / "m").write_text("old")
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(type(fault)):
+        five_tasks.save(path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

@@ -1,0 +1,101 @@
+import re
+
+import numpy as np
+import pytest
+
+import hdloom
+
+ROWS = [
+    ["width", "colour", "mass", "label"],
+    *(
+        [
+            f"{1 + n / 4}",
+            ["red", "blue", "NA"][n % 3],
+            f"{40 - n}.5" if n != 2 else "",
+            ["007", "é"][n > 5],
+        ]
+        for n in range(12)
+    ),
+]
+CLEAN = "".join(",".join(row) + "\n" for row in ROWS)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, **options):
+        (tmp_path / "t.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return hdloom.read_data(tmp_path / "t.csv", **options)
+
+    return read
+
+
+def test_a_clean_table(read):
+    data = read(CLEAN)
+    np.testing.assert_array_equal(
+        data.x[:3], [[1, 0, 1, 40.5], [1.25, 1, 0, 39.5], [1.5, 0, 0, np.nan]]
+    )
+    assert data.labels.tolist() == ["007"] * 6 + ["é"] * 6
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", " , "),
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        "Survey of 2026\n\n" + CLEAN,
+        "Survey,,,\n,,,\n" + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace("\n", "\n\n"),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.split("\n", 1)[1],
+        CLEAN.replace("label", "Label").replace("red", "Red", 2),
+        "".join(",".join(f'"{cell}"' for cell in row) + "\n" for row in ROWS),
+        "".join(",".join([row[-1], *row[:-1]]) + "\n" for row in ROWS),
+        "".join(",".join([str(n or ""), *row]) + "\n" for n, row in enumerate(ROWS)),
+    ],
+)
+def test_other_ways_to_save_it_read_the_same(read, text):
+    clean, other = read(CLEAN), read(text)
+    np.testing.assert_array_equal(other.x, clean.x)
+    assert other.labels.tolist() == clean.labels.tolist()
+
+
+def test_prediction_finds_columns_by_name_or_position(read):
+    model = hdloom.train(read(CLEAN), dim=256)
+    wanted = model.predict(read(CLEAN)).tolist()
+    assert wanted == ["007"] * 6 + ["é"] * 6
+    shuffled = "".join(f"{row[2]},x,{row[1]},{row[0]}\n" for row in ROWS).upper()
+    bare = "".join(",".join(row[:3]) + "\n" for row in ROWS[1:])
+    for text in (shuffled, bare):
+        assert model.predict(read(text, like=model.layout)).tolist() == wanted
+    assert model.predict(read(bare.split("\n")[0], like=model.layout)).tolist() == wanted[:1]
+    with pytest.raises(hdloom.InputError, match="needs a column 'mass'"):
+        read(CLEAN.replace("mass", "weight"), like=model.layout)
+
+
+def test_a_missing_value_is_the_training_median(read):
+    model = hdloom.train(read(CLEAN), dim=64)
+    assert model.fill[3] == 34.5
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        ("a,b,label\n", "no rows"),
+        (CLEAN.replace("1.25,", ""), "line 3 has 3 cells"),
+        (CLEAN.replace("1.25", "inf"), "line 3, column 'width': 'inf' is infinite"),
+        (CLEAN.replace("1.25", "l.25"), "line 3, column 'width': 'l.25' is not a number"),
+        (CLEAN.replace("39.5,007", "39.5,"), "line 3, column 'label'"),
+        (CLEAN.replace("1.25", '"1,250"'), "decimal comma or grouped digits"),
+        (CLEAN.replace("mass", "width"), "2 columns are called 'width'"),
+        ("kind,a,b\n" + "x,1,2\ny,3,4\n" * 3, "could be column 'kind' or 'b'"),
+        (CLEAN.encode("utf-16"), "UTF-8"),
+    ],
+)
+def test_a_bad_table_names_its_fault(read, text, message):
+    with pytest.raises(hdloom.InputError, match=re.escape(message)):
+        read(text)

@@ -1,0 +1,55 @@
+"""The checks must fail when the hardware is wrong."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import hdloom
+from hdloom.binary.design import BinaryDesign
+from hdloom.rtl.hamming import HammingDistance
+from hdloom.sim.runner import BenchFailure, Scenario
+from hdloom.sim.words import words
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"outputs": {"o": words(distance=np.array([1, 2, 4]))}}, r"are \[3\], not \[4\]"),
+        ({"outputs": {"o": words(distance=np.array([1, 2]))}}, "one too many"),
+        ({"outputs": {"o": words(distance=np.array([1, 2, 3, 3]))}, "patience": 400}, "stopped"),
+        ({"period": 2}, "period"),
+    ],
+)
+def test_the_bench_notices(bench, change, message):
+    right = Scenario(
+        inputs={"i": words(a=np.array([1, 3, 7]), b=np.zeros(3))},
+        outputs={"o": words(distance=np.array([1, 2, 3]))},
+        samples=3,
+    )
+    with pytest.raises(BenchFailure, match=message):
+        bench(HammingDistance(dim=3, lanes=3), replace(right, **change))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("memory", "stage"), [("thresholds", "encoder"), ("rows", "search")])
+def test_simulate_names_the_first_wrong_sample_and_stage(
+    five_tasks, digits, monkeypatch, memory, stage
+):
+    right_images = BinaryDesign.images
+
+    def wrong_images(design):
+        images = right_images(design)
+        images[memory][3, 1] ^= True
+        return images
+
+    monkeypatch.setattr(BinaryDesign, "images", wrong_images)
+    result = hdloom.simulate(five_tasks, digits[1])
+    assert result.mismatches > 0
+    assert result.first_mismatch.stage == stage
+    with pytest.raises(
+        hdloom.CheckFailed, match=f"sample {result.first_mismatch.sample} .* {stage}"
+    ):
+        result.check()
+    if sample := result.first_mismatch.sample:
+        assert hdloom.simulate(five_tasks, digits[1], limit=sample).mismatches == 0
