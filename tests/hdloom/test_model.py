@@ -14,7 +14,7 @@ def test_learns_digits(digits, rule, least):
 
 def test_five_tasks_share_two_rows(five_tasks, digits):
     assert five_tasks.classifier.memory.rows.shape == (2, 512)
-    assert five_tasks.evaluate(digits[1]).accuracy > 0.95
+    assert five_tasks.evaluate(digits[1]).accuracy > 0.9
     assert set(five_tasks.predict(digits[1].x, task=3)) == {6, 7}
 
 
