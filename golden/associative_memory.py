@@ -6,21 +6,14 @@ distance[j] = popcount(rows[j] ^ key[task] ^ query)
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
+from hdloom.golden import argmin
 from hdloom.golden.bits import Bits, Integers, Packed, batches, bipolar, pack
 from hdloom.golden.hamming import hamming_distance
 from hdloom.golden.task_key import task_key
-
-
-class Match(NamedTuple):
-    """For each query: the nearest row, its distance, and the least distance of the other rows."""
-
-    row: Integers
-    distance: Integers
-    runner_up: Integers
 
 
 @dataclass(frozen=True)
@@ -60,8 +53,5 @@ class AssociativeMemory:
                 distances[chosen, : len(rows)] = hamming_distance(queries[chosen, None], rows)
         return distances
 
-    def match(self, distances: Integers) -> Match:
-        """The lowest row wins a tie. With no second row, the runner-up is `dim + 1` away."""
-        padded = np.pad(distances, [(0, 0), (0, 1)], constant_values=self.dim + 1)
-        nearest = np.partition(padded, 1)
-        return Match(distances.argmin(axis=1), nearest[:, 0], nearest[:, 1])
+    def match(self, distances: Integers) -> argmin.Match:
+        return argmin.match(distances, absent=self.dim + 1)

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hdloom.golden.associative_memory import AssociativeMemory, Match
+from hdloom.golden.argmin import Match
+from hdloom.golden.associative_memory import AssociativeMemory
 from hdloom.golden.bits import Integers, Packed
 from hdloom.golden.encoder import Encoder
 

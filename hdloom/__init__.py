@@ -6,6 +6,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from hdloom.binary.training import train as train
     from hdloom.blocks import block as block
+    from hdloom.bridge.imagining import fuse as fuse
+    from hdloom.bridge.imagining import imagine as imagine
+    from hdloom.bridge.training import distill as distill
+    from hdloom.bridge.training import train_bridge as train_bridge
     from hdloom.building import build as build
     from hdloom.data.dataset import Dataset as Dataset
     from hdloom.data.source import read_data as read_data
@@ -27,6 +31,10 @@ _HOMES = {
     "block": "blocks",
     "build": "building",
     "demo": "demonstration",
+    "distill": "bridge.training",
+    "fuse": "bridge.imagining",
+    "imagine": "bridge.imagining",
+    "train_bridge": "bridge.training",
     "generate": "generating",
     "load": "model",
     "read_data": "data.source",

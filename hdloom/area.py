@@ -3,7 +3,7 @@
 from functools import cache
 
 from hdloom.boards.table import Resources
-from hdloom.rtl.compressor import plan_tree
+from hdloom.rtl.compressor import Heights, kernel_heights, plan_tree
 from hdloom.rtl.family import Family
 from hdloom.rtl.ice40 import SPRAM_DEPTH, SPRAM_WIDTH
 from hdloom.rtl.link import ring_depth
@@ -30,15 +30,26 @@ def adder(family: Family, bits: int) -> Resources:
 
 
 @cache
+def tree(family: Family, heights: Heights) -> Resources:
+    """A compressor tree: its adders, and the registers that only carry a bit along."""
+    bits, used = sum(heights), Resources()
+    for number, level in enumerate(plan_tree(heights, family.adder_span), start=1):
+        made = sum((len(adder.takes) + 1) * count for adder, count in level.items())
+        bits += made - sum(sum(adder.takes) * count for adder, count in level.items())
+        if number % family.levels_per_stage:
+            used = used.plus(logic(family, luts=made))
+        else:  # An ECP5 carry chain loses about one cell in six to its ends.
+            used = used.plus(
+                logic(family, paired=made, ffs=bits - made, luts=made / 6 * (family.name == "ecp5"))
+            )
+    return used
+
+
+@cache
 def kernel(family: Family, width: int) -> Resources:
-    if family.name == "ice40":
-        return Resources(luts=round(2.68 * width + 2), ffs=round(1.3 * width))
-    cells = sum(
-        (len(a.takes) + 1) * n
-        for level in plan_tree(width, family.adder_span)
-        for a, n in level.items()
-    )
-    return Resources(luts=round(1.17 * (cells + width // 3 * 2) + 3), ffs=round(1.68 * width))
+    heights = kernel_heights(width)
+    extra = heights[1] * (1 / 3 if family.name == "ecp5" else 2)
+    return tree(family, heights).plus(logic(family, paired=sum(heights), luts=extra))
 
 
 def memory(family: Family, width: int, depth: int, style: str | None = None) -> Resources:

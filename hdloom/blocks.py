@@ -1,6 +1,7 @@
 """Single blocks as Verilog, for use in other designs."""
 
 import inspect
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,16 +10,20 @@ import numpy as np
 from amaranth.lib import wiring
 
 from hdloom.boards.table import FAMILIES
-from hdloom.boards.verilog import Verilog
-from hdloom.errors import InputError, as_input_error
-from hdloom.files import StrPath, write_files
-from hdloom.generating import check_module_name, emit
+from hdloom.boards.verilog import emit
+from hdloom.errors import InputError, as_input_error, check_range
+from hdloom.files import StrPath, check_writable, write_files
+from hdloom.generating import check_module_name
 from hdloom.golden.encoder import even_segments
+from hdloom.golden.phasor import exact_table_bits
 from hdloom.rtl.associative_memory import AssociativeMemory, SearchShape
+from hdloom.rtl.bundler import Bundler, BundlerShape
 from hdloom.rtl.classifier import Classifier, ClassifierShape
+from hdloom.rtl.codebook import Codebook, CodebookShape, Similarity, SymbolShape
 from hdloom.rtl.encoder import Encoder, EncoderShape
 from hdloom.rtl.family import Family
 from hdloom.rtl.hamming import HammingDistance
+from hdloom.rtl.phasor import Bind, Midpoint
 from hdloom.rtl.task_key import TaskKey
 
 MAX_SIZE, MAX_LANES = 1 << 17, 1 << 14
@@ -129,12 +134,69 @@ def _check_lanes(lanes: int) -> None:
         raise ValueError(f"that is {lanes:,} lanes in all; the limit is {MAX_LANES:,}")
 
 
+def _bind(family: Family, *, width: int = 1, bits: int = 8) -> Bind:
+    return Bind(bits=bits, lanes=width)
+
+
+def _unbind(family: Family, *, width: int = 1, bits: int = 8) -> Bind:
+    return Bind(bits=bits, lanes=width, unbind=True)
+
+
+def _midpoint(family: Family, *, width: int = 1, bits: int = 8) -> Midpoint:
+    return Midpoint(bits=bits, lanes=width)
+
+
+def _bundler(
+    family: Family,
+    *,
+    inputs: int = 8,
+    width: int = 0,
+    bits: int = 8,
+    table_bits: int = 0,
+    weight_bits: int = 0,
+) -> Bundler:
+    shape = BundlerShape(
+        inputs=inputs,
+        lanes=width or min(inputs, 8),
+        bits=bits,
+        table_bits=table_bits or exact_table_bits(bits, inputs),
+        weight_bits=weight_bits or None,
+    )
+    _check_lanes(shape.lanes * shape.table_bits)
+    return Bundler(shape, family=family)
+
+
+def _similarity(
+    family: Family, *, dim: int = 1000, width: int = 8, bits: int = 8, table_bits: int = 8
+) -> Similarity:
+    _check_lanes(width * table_bits)
+    return Similarity(
+        SymbolShape(dim=dim, lanes=width, bits=bits, table_bits=table_bits), family=family
+    )
+
+
+def _codebook(
+    family: Family,
+    *,
+    dim: int = 1000,
+    classes: int = 10,
+    width: int = 8,
+    bits: int = 8,
+    table_bits: int = 8,
+) -> Codebook:
+    _check_lanes((width := min(width, dim)) * table_bits)
+    shape = CodebookShape(
+        dim=dim, rows=classes, beat=width, lanes=width, bits=bits, table_bits=table_bits
+    )
+    return Codebook(shape, images={}, family=family)
+
+
 BLOCKS: dict[str, Callable[..., wiring.Component]] = {
-    "hamming": _hamming,
-    "task-key": _task_key,
-    "memory": _memory,
-    "encoder": _encoder,
-    "classifier": _classifier,
+    make.__name__.strip("_").replace("_", "-"): make
+    for make in (
+        *(_hamming, _task_key, _memory, _encoder, _classifier),
+        *(_bind, _unbind, _midpoint, _bundler, _similarity, _codebook),
+    )
 }
 
 
@@ -142,15 +204,6 @@ def block(
     name: str, path: StrPath, *, family: str = "generic", top: str | None = None, **sizes: int
 ) -> Block:
     """Write one of `BLOCKS` to `path`. Its memories start empty, and are written through `load`."""
-    verilog, latency = block_verilog(name, family=family, top=top, **sizes)
-    write_files({Path(path): verilog.text.encode()})
-    return Block([Path(path)], verilog.top, latency)
-
-
-def block_verilog(
-    name: str, *, family: str = "generic", top: str | None = None, **sizes: int
-) -> tuple[Verilog, int]:
-    """The Verilog, and the latency."""
     if name not in BLOCKS:
         raise InputError(f"unknown block {name!r}; use {', '.join(BLOCKS)}")
     if family not in FAMILIES:
@@ -159,14 +212,12 @@ def block_verilog(
     for size, value in sizes.items():
         if size not in defaults:
             raise InputError(
-                f"the {name} block takes {', '.join(f'--{s}' for s in defaults)}, not --{size}".replace(
-                    "_", "-"
-                )
+                f"the {name} block takes {', '.join(map(_option, defaults))}, not {_option(size)}"
             )
-        most = MAX_LANES if size == "width" else MAX_SIZE
-        if size != "seed" and not 1 <= value <= most:
-            raise InputError(f"--{size} must be from 1 to {most:,}, not {value}")
+        if size != "seed":
+            check_range(_option(size), value, 1, MAX_LANES if size == "width" else MAX_SIZE)
     check_module_name(top := top or f"hdloom_{name.replace('-', '_')}")
+    check_writable(Path(path))
 
     sizes = defaults | sizes
     with as_input_error():
@@ -174,10 +225,17 @@ def block_verilog(
     header = [
         f"Generated by hdloom: the {name} block.",
         "",
-        inspect.cleandoc(component.__doc__ or "").encode("ascii", "replace").decode(),
+        inspect.cleandoc(component.__doc__ or ""),
         "",
         f"Sizes:   {', '.join(f'{size} {value}' for size, value in sizes.items() if value)}",
         f"Family:  {family}",
         f"Latency: {component.latency} cycles from the last word in to the last word out",
     ]
-    return emit(lambda: component, top, "\n".join(header), sizes), component.latency
+    with tempfile.TemporaryDirectory() as scratch:
+        verilog = emit(component, top=top, header="\n".join(header), folder=Path(scratch))
+    write_files({Path(path): verilog.text.encode()})
+    return Block([Path(path)], top, component.latency)
+
+
+def _option(size: str) -> str:
+    return "--" + size.replace("_", "-")

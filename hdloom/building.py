@@ -7,6 +7,7 @@ from pathlib import Path
 
 from amaranth.build.run import LocalBuildProducts
 
+from hdloom import defaults
 from hdloom.boards import flow
 from hdloom.boards.table import Board
 from hdloom.boards.top import Pll, clock_step_mhz, design_pll
@@ -14,7 +15,6 @@ from hdloom.driver import wire_bytes
 from hdloom.errors import CheckFailed, InputError
 from hdloom.files import StrPath, cached_value, check_writable, write_files
 from hdloom.generating import (
-    DEFAULT_BAUD,
     DEFAULT_MHZ,
     core_verilog,
     link_verilog,
@@ -65,7 +65,7 @@ def build(
     *,
     board: str,
     clock_mhz: float | None = None,
-    baud: int = DEFAULT_BAUD,
+    baud: int = defaults.BAUD,
     luts: int | None = None,
     folding: Folding | None = None,
     seed: int = 1,

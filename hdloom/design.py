@@ -33,10 +33,13 @@ class Design(ABC, Generic[M]):
     stages: ClassVar[dict[str, str]]
     """The core's output streams in the order of its pipeline, and the stage that each shows."""
 
+    usual_luts: ClassVar[int]
+    """The most LUTs to spend unless the user asks for more."""
+
     model: M
     folding: Any
     spram: str | None = None
-    """The memory that is in SPRAM."""
+    """Which of `spram_choices` is in SPRAM."""
 
     @classmethod
     @abstractmethod
@@ -80,6 +83,11 @@ class Design(ABC, Generic[M]):
     @property
     @abstractmethod
     def memories(self) -> dict[str, RamShape]: ...
+
+    @property
+    @abstractmethod
+    def spram_choices(self) -> list[str]:
+        """What is large enough to be worth moving to SPRAM."""
 
     @abstractmethod
     def images(self) -> dict[str, Image]: ...
@@ -141,17 +149,16 @@ class Design(ABC, Generic[M]):
     def folding_text(self) -> str:
         return ",".join(f"{name}={value}" for name, value in vars(self.folding).items())
 
-    def columns(self, *, only: str | None = None) -> Iterator[tuple[int, Integers]]:
+    def columns(self, *, spram_only: bool = False) -> Iterator[tuple[int, Integers]]:
         """The `load` address and the words of each column of each memory."""
         for name, image in self.images().items():
-            if only in (None, name):
+            if (ram := self.memories[name]).spram or not spram_only:
                 for column, content in enumerate(to_columns(image)):
-                    place = {"memory": self.memories[name].number, "column": column}
-                    yield ADDRESS.const(place).as_bits(), content
+                    yield ADDRESS.const({"memory": ram.number, "column": column}).as_bits(), content
 
-    def load_words(self, *, only: str | None = None) -> Words:
+    def load_words(self, *, spram_only: bool = False) -> Words:
         """The same as words of the `load` port."""
-        columns = list(self.columns(only=only))
+        columns = list(self.columns(spram_only=spram_only))
         return words(
             address=np.concatenate([first + np.arange(len(content)) for first, content in columns]),
             data=np.concatenate([content for _, content in columns]),

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from amaranth.lib.data import StructLayout
 
 from hdloom.design import Design
 from hdloom.errors import CheckFailed
@@ -80,16 +81,30 @@ class Driver:
 
     def process(self, inputs: Integers, tasks: Integers) -> dict[str, Integers]:
         """Each field of the core's result, for each sample."""
-        beats = next(iter(self.design.stimulus(inputs, tasks).values())).reshape(len(inputs), -1)
-        requests = (
-            Request(Command.PROCESS, task, body.tobytes())
-            for task, body in zip(tasks.tolist(), beats, strict=True)
+        return {
+            name: values[:, 0]
+            for name, values in self.answers(inputs, tasks, self.design.result).items()
+        }
+
+    def answers(
+        self, inputs: Integers, arguments: Integers, layout: StructLayout
+    ) -> dict[str, Integers]:
+        """Each field of the words with which the core answers, as `(samples, words)`."""
+        beats = next(iter(self.design.stimulus(inputs, arguments).values())).reshape(
+            len(inputs), -1
         )
-        layout = self.design.result
-        results = [
-            layout.from_bits(int.from_bytes(reply, "little")) for reply in self.exchange(requests)
-        ]
-        return {name: np.array([result[name] for result in results]) for name, _ in layout}
+        requests = (
+            Request(Command.PROCESS, argument, body.tobytes())
+            for argument, body in zip(arguments.tolist(), beats, strict=True)
+        )
+        octets = np.frombuffer(b"".join(self.exchange(requests)), np.uint8)
+        bits = np.unpackbits(
+            octets.reshape(len(inputs), -1, parts(layout.size, 8)), axis=-1, bitorder="little"
+        )
+        return {
+            name: bits[..., field.offset :][..., : field.width] @ (1 << np.arange(field.width))
+            for name, field in layout
+        }
 
     def exchange(self, requests: Iterable[Request]) -> Iterator[bytes]:
         """The body of each reply, in order.

@@ -1,5 +1,6 @@
 """The two ways in which a request can fail."""
 
+import importlib.util
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -19,6 +20,18 @@ def as_input_error() -> Iterator[None]:
         yield
     except ValueError as error:
         raise InputError(str(error)) from error
+
+
+def require_torch(what: str) -> None:
+    if importlib.util.find_spec("torch") is None:
+        raise InputError(
+            f"{what} needs PyTorch: install hdloom's `torch` extra, or `pip install torch`"
+        )
+
+
+def check_range(name: str, value: float, least: float, most: float) -> None:
+    if not least <= value <= most:
+        raise InputError(f"{name} must be from {least} to {most:,}, not {value}")
 
 
 def some(items: Iterable[object], limit: int = 8) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 from amaranth.lib import wiring
 
+from hdloom import defaults
 from hdloom.boards import verilog, yowasp
 from hdloom.boards.verilog import Verilog
 from hdloom.errors import InputError, as_input_error
@@ -24,8 +25,6 @@ from hdloom.rtl.uart import check_bit_time
 _log = logging.getLogger(__name__)
 
 BUSES = ("stream", "uart")
-DEFAULT_BAUD = 3_000_000
-"""The fastest that the USB bridges of both the iCEBreaker and the ULX3S support."""
 DEFAULT_MHZ = {"generic": 48.0, "ice40": 54.0, "ecp5": 162.5}
 
 
@@ -47,7 +46,7 @@ def generate(
     luts: int | None = None,
     folding: Folding | None = None,
     clock_mhz: float | None = None,
-    baud: int = DEFAULT_BAUD,
+    baud: int = defaults.BAUD,
 ) -> Generated:
     """Write the module `name` to `folder`: portable Verilog, or tuned to `board`'s FPGA.
 

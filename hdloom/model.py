@@ -199,9 +199,10 @@ def filled(x: Numbers, fill: NDArray[np.float64]) -> Numbers:
 def load(path: StrPath) -> Model:
     """Open a model file."""
     from hdloom.binary.model import BinaryModel
+    from hdloom.bridge.model import BridgeModel
 
     kind, description, arrays = model_file.read(path)
-    kinds: dict[str, type[Model]] = {each.kind: each for each in (BinaryModel,)}
+    kinds: dict[str, type[Model]] = {each.kind: each for each in (BinaryModel, BridgeModel)}
     try:
         return kinds[kind].restore(
             Schema.model_validate(description["schema"]), description, arrays

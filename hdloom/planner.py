@@ -15,8 +15,6 @@ Folding = str | Mapping[str, int]
 
 _FILL = 0.8
 """Beyond this share of the LUTs, placement gets slow and the clock falls."""
-_DEFAULT_LUTS = 6000
-"""Enough to outrun any serial link, and little enough to place and route in a minute or two."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ def plan(
 
     most = int(_FILL * found.capacity.luts) if luts is None else min(luts, found.capacity.luts)
     designs = list(kind.candidates(model))
-    chosen = _fastest(designs, found, min(most, luts or _DEFAULT_LUTS)) or _fastest(
+    chosen = _fastest(designs, found, min(most, luts or kind.usual_luts)) or _fastest(
         designs, found, most
     )
     if chosen is None:
@@ -79,20 +77,13 @@ def _placements(designs: Iterable[Design[Any]], board: Board) -> Iterator[Design
     for design in designs:
         if all(ram.addressable for ram in design.memories.values()):
             yield design
-            for name, ram in design.memories.items():
-                if (
-                    board.capacity.sprams
-                    and ram.width <= 16 * board.capacity.sprams
-                    and ram.width * ram.depth > 16384
-                ):
-                    yield replace(design, spram=name)
+            if board.capacity.sprams:
+                yield from (replace(design, spram=name) for name in design.spram_choices)
 
 
 def _fastest(designs: Iterable[Design[Any]], board: Board, luts: int) -> Design[Any] | None:
     """SPRAM must be loaded before use, so among equals a design without it wins."""
-    limit = board.capacity._replace(luts=luts, ffs=min(board.capacity.ffs, max(2 * luts, 0)))
-    if board.family.name == "ecp5":
-        limit = limit._replace(ffs=min(limit.ffs, int(_FILL * board.capacity.ffs)))
+    limit = board.capacity._replace(luts=luts, ffs=int(_FILL * board.capacity.ffs))
     costs = ((design, estimate(design, board)) for design in _placements(designs, board))
     fitting = [
         (d.cycles, bool(d.spram), cost.luts + 40 * cost.brams, n, d)

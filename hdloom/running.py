@@ -9,9 +9,10 @@ import numpy as np
 import serial
 from numpy.typing import ArrayLike, NDArray
 
+from hdloom import defaults
 from hdloom.driver import Driver, Port
 from hdloom.errors import CheckFailed, InputError
-from hdloom.generating import DEFAULT_BAUD, link_verilog
+from hdloom.generating import link_verilog
 from hdloom.golden.bits import Integers, batches
 from hdloom.model import Data, Model
 from hdloom.planner import Target, plan
@@ -28,7 +29,7 @@ def run(
     *,
     port: str,
     task: ArrayLike | None = None,
-    baud: int = DEFAULT_BAUD,
+    baud: int = defaults.BAUD,
     board: str | None = None,
 ) -> NDArray[Any]:
     """Like `model.predict`, but the answers come from the design on a serial `port`.
@@ -37,9 +38,7 @@ def run(
     """
     samples, tasks = model.read(data, task, labelled=False)
     rows: list[Integers] = []
-    with simulated_port(plan(model, board)) if port == "sim" else serial_port(port, baud) as opened:
-        _log.info("Loading the model")
-        driver = Driver(opened, model)
+    with connect(model, port, baud=baud, board=board) as driver:
         for inputs, their_tasks in model.inputs(samples, tasks):
             for batch in batches(len(inputs), 1 << 14):
                 _log.info(
@@ -52,11 +51,21 @@ def run(
 
 
 @contextmanager
+def connect(
+    model: Model, port: str, *, baud: int = defaults.BAUD, board: str | None = None
+) -> Iterator[Driver]:
+    """A driver for the design on `port`, with `model` loaded into it."""
+    with simulated_port(plan(model, board)) if port == "sim" else serial_port(port, baud) as opened:
+        _log.info("Loading the model")
+        yield Driver(opened, model)
+
+
+@contextmanager
 def simulated_port(target: Target) -> Iterator[SimulatedPort]:
     """The link runs as fast as its UART allows, since every cycle has to be simulated."""
-    verilog = link_verilog(target, MIN_CYCLES_PER_BIT * DEFAULT_BAUD / 1e6, DEFAULT_BAUD)
+    verilog = link_verilog(target, MIN_CYCLES_PER_BIT * defaults.BAUD / 1e6, defaults.BAUD)
     with open_harness(verilog) as harness:
-        patience = 4 * target.design.cycles + 20_000
+        patience = 8 * target.design.cycles + 20_000
         yield SimulatedPort(harness, cycles_per_bit=MIN_CYCLES_PER_BIT, timeout_cycles=patience)
 
 

@@ -83,7 +83,7 @@ def simulate(
     with open_harness(verilog) as harness:
         load_spram(harness, design)
         for inputs, their_tasks in model.inputs(data, tasks):
-            for batch in batches(len(inputs), max(design.cycles, model.dim)):
+            for batch in batches(len(inputs), max(design.cycles, 4 * model.dim)):
                 _log.info(
                     "Simulating sample %s of %s", f"{sum(map(len, rows)) + 1:,}", f"{len(data):,}"
                 )
@@ -120,7 +120,7 @@ def simulate(
 
 def load_spram(harness: Harness, design: Design[Any]) -> None:
     if design.spram:
-        harness.run({"load": design.load_words(only=design.spram)}, {}, patience=1)
+        harness.run({"load": design.load_words(spram_only=True)}, {}, patience=1)
         harness.idle(4)
 
 
@@ -130,7 +130,7 @@ def scenario(design: Design[Any], inputs: Integers, tasks: Integers) -> Scenario
         inputs={"i": design.stimulus(inputs, tasks)},
         outputs=design.expected(inputs, tasks),
         samples=len(inputs),
-        load=design.load_words(only=design.spram) if design.spram else {},
+        load=design.load_words(spram_only=True) if design.spram else {},
         period=design.cycles,
         patience=_patience(design),
     )
@@ -158,7 +158,7 @@ def first_wrong_stage(
 
 
 def _patience(design: Design[Any]) -> int:
-    return 4 * design.cycles + 1000
+    return 8 * design.cycles + 1000
 
 
 def _run(

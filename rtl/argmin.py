@@ -1,4 +1,7 @@
-"""The nearest row and its runner-up, from distances that arrive a few rows at a time."""
+"""The nearest row and its runner-up, from distances that arrive a few rows at a time.
+
+Twin: `golden.argmin`.
+"""
 
 from typing import NamedTuple
 

@@ -1,6 +1,11 @@
-"""The XOR/popcount kernel that the encoder and the search share."""
+"""Compressor trees, and the XOR/popcount kernel that the encoder and the search share.
+
+Bits of equal weight form a column. Each level of adders trades three bits of a column for one,
+and a carry into the next, until every column is a single bit of the sum.
+"""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -11,6 +16,9 @@ from amaranth.lib.wiring import In, Out
 from hdloom.rtl.family import GENERIC, Family
 from hdloom.rtl.pipeline import delay, parts, require_positive, wire
 
+Heights = tuple[int, ...]
+"""How many bits each column has, from the least significant up."""
+
 
 class Adder(NamedTuple):
     """Takes `takes[n]` bits from column `column + n`. Gives one back to each, and a carry."""
@@ -20,10 +28,10 @@ class Adder(NamedTuple):
 
 
 @cache
-def plan_tree(width: int, span: int) -> list[Counter[Adder]]:
-    """The levels of adders, after the first, that leave one bit in every column."""
-    columns = width.bit_length()
-    heights = [width // 3 + width % 3, width // 3, *[0] * columns][:columns]
+def plan_tree(start: Heights, span: int) -> list[Counter[Adder]]:
+    """The levels of adders that leave at most one bit in every column."""
+    columns = sum(height << column for column, height in enumerate(start)).bit_length()
+    heights = [*start, *[0] * columns][:columns]
     levels = []
     while max(heights) > 1:
         # Only full adders remove bits, so the others wait until nothing else can move a column.
@@ -47,18 +55,62 @@ def plan_tree(width: int, span: int) -> list[Counter[Adder]]:
     return levels
 
 
+def compress_latency(heights: Heights, family: Family) -> int:
+    return parts(len(plan_tree(heights, family.adder_span)), family.levels_per_stage)
+
+
+def compress(m: Module, columns: Sequence[Value], family: Family) -> Value:
+    """The sum of all the bits, `compress_latency` cycles later."""
+    heights = tuple(map(len, columns))
+    width = sum(height << column for column, height in enumerate(heights)).bit_length()
+    columns = [*columns, *[Cat()] * width][:width]
+    levels = plan_tree(heights, family.adder_span)
+    for level, adders in enumerate(levels, start=1):
+        cut = delay if level % family.levels_per_stage == 0 or level == len(levels) else wire
+        columns = [
+            cut(m, bits, name=f"level{level}_weight{1 << column}") if len(bits) else bits
+            for column, bits in enumerate(_add(m, columns, adders, family))
+        ]
+    return Cat(bits if len(bits) else Const(0, 1) for bits in columns)
+
+
+def _add(
+    m: Module, columns: Sequence[Value], adders: Counter[Adder], family: Family
+) -> list[Value]:
+    left, made = list(columns), [Cat() for _ in columns]
+
+    def take(column: int, count: int) -> Value:
+        taken, left[column] = left[column][:count], left[column][count:]
+        return taken
+
+    for (column, takes), count in adders.items():
+        a, b, carry = (
+            [
+                take(column + offset, count) if row < taken else Const(0, count)
+                for offset, taken in enumerate(takes)
+            ]
+            for row in range(3)
+        )
+        # A carry out of the top column is always zero, and is dropped.
+        for output, bits in zip(
+            range(column, len(columns)), family.add(m, carry[0], a, b), strict=False
+        ):
+            made[output] = Cat(made[output], bits)
+    return [Cat(old, new) for old, new in zip(left, made, strict=True)]
+
+
+def kernel_heights(width: int) -> Heights:
+    """The columns after the kernel's first level, which takes in the XORs."""
+    return width // 3 + width % 3, width // 3
+
+
 def tree_latency(width: int, family: Family) -> int:
     """The latency of a `CompressorTree`, without building one."""
-    stages = parts(len(plan_tree(width, family.adder_span)), family.levels_per_stage)
-    return family.first_level_latency + stages
+    return family.first_level_latency + compress_latency(kernel_heights(width), family)
 
 
 class CompressorTree(wiring.Component):
-    """`count = popcount(a ^ b)`, `latency` cycles later, for a new pair on every cycle.
-
-    Bits of equal weight form a column. Each level of adders trades three bits of a column for
-    one, and a carry into the next, until every column is a single bit of the count.
-    """
+    """`count = popcount(a ^ b)`, `latency` cycles later, for a new pair on every cycle."""
 
     def __init__(self, *, width: int, family: Family = GENERIC) -> None:
         require_positive(width=width)
@@ -68,51 +120,13 @@ class CompressorTree(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        third = len(self.a) // 3
-        columns = [Cat() for _ in range(len(self.count))]
-
-        if len(self.a) % 3:
-            odd_ones = wire(m, self.a[3 * third :] ^ self.b[3 * third :], name="odd_ones")
-            columns[0] = delay(m, odd_ones, self._family.first_level_latency - 1, name="odd_ones")
+        family, third = self._family, len(self.a) // 3
+        ones, twos = Cat(), Cat()
         if third:
             a, b = ([word.word_select(n, third) for n in range(3)] for word in (self.a, self.b))
-            ones, columns[1] = self._family.add_differences(m, a, b)
-            columns[0] = Cat(columns[0], ones)
-        columns = self._cut(m, columns, level=0, register=True)
-
-        levels = plan_tree(len(self.a), self._family.adder_span)
-        for level, adders in enumerate(levels, start=1):
-            register = level % self._family.levels_per_stage == 0 or level == len(levels)
-            columns = self._cut(m, self._add(m, columns, adders), level=level, register=register)
-
-        m.d.comb += self.count.eq(Cat(columns))
+            ones, twos = (delay(m, bits, name="level0") for bits in family.add_differences(m, a, b))
+        if len(self.a) % 3:
+            rest = self.a[3 * third :] ^ self.b[3 * third :]
+            ones = Cat(delay(m, rest, family.first_level_latency, name="level0_rest"), ones)
+        m.d.comb += self.count.eq(compress(m, [ones, twos], family))
         return m
-
-    def _add(self, m: Module, columns: list[Value], adders: Counter[Adder]) -> list[Value]:
-        left, made = list(columns), [Cat() for _ in columns]
-
-        def take(column: int, count: int) -> Value:
-            taken, left[column] = left[column][:count], left[column][count:]
-            return taken
-
-        for (column, takes), count in adders.items():
-            a, b, carry = (
-                [
-                    take(column + offset, count) if row < taken else Const(0, count)
-                    for offset, taken in enumerate(takes)
-                ]
-                for row in range(3)
-            )
-            total = self._family.add(m, carry[0], a, b)
-            # A carry out of the top column is always zero, and is dropped.
-            for output, bits in zip(range(column, len(columns)), total, strict=False):
-                made[output] = Cat(made[output], bits)
-        return [Cat(old, new) for old, new in zip(left, made, strict=True)]
-
-    @staticmethod
-    def _cut(m: Module, columns: list[Value], *, level: int, register: bool) -> list[Value]:
-        cut = delay if register else wire
-        return [
-            cut(m, bits, name=f"level{level}_weight{1 << column}") if len(bits) else bits
-            for column, bits in enumerate(columns)
-        ]

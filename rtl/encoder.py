@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from hdloom.rtl.compressor import tree_latency
 from hdloom.rtl.family import GENERIC, Family
-from hdloom.rtl.hamming import accumulate_distance, without_padding
+from hdloom.rtl.hamming import accumulate_distance
 from hdloom.rtl.lfsr import Lfsr
 from hdloom.rtl.pipeline import Timeline, delay, index, parts, require_positive, wire
 from hdloom.rtl.ram import LOAD, Image, Ram, RamBank, RamShape, tile, to_bits
+from hdloom.rtl.reducer import without_padding
 from hdloom.rtl.replay import Replay, ReplayShape
 from hdloom.rtl.skid import SkidQueue
 

@@ -25,7 +25,7 @@ class Command(IntEnum):
     WRITE = 1
     """Write the body's words to a memory, from the `load` address in the argument up."""
     PROCESS = 2
-    """Give the body's beats to the core, and reply with its result. The argument is the task."""
+    """Give the body's beats to the core, and reply with its result. The argument is a task or a mode."""
     CLAIM = 3
     """Clear `Status.RESET`."""
 
@@ -61,13 +61,19 @@ class Dispatcher(wiring.Component):
     """Runs the commands in `requests` on a core, one at a time.
 
     A beat of the body fills the first field of the core's input, in a whole number of bytes, and
-    the argument fills the rest. A result is one word, or several that end with a `last` field set.
-    The core always gets whole samples, whatever the host sends.
+    the argument fills the rest. The core always gets whole samples, whatever the host sends. Its
+    answer is on one of the `results` streams: one word, or up to one with a `last` field set.
     """
 
     def __init__(
-        self, *, beat: data.StructLayout, beats: int, result: data.StructLayout, identity: bytes
+        self,
+        *,
+        beat: data.StructLayout,
+        beats: int,
+        results: dict[str, data.StructLayout],
+        identity: bytes,
     ) -> None:
+        self._results = list(results)
         self._beats, self._identity = beats, identity
         self._beat_bits = next(iter(beat))[1].width
         self.body_bytes = beats * parts(self._beat_bits, 8)
@@ -76,7 +82,7 @@ class Dispatcher(wiring.Component):
                 "requests": In(FRAMES),
                 "replies": Out(FRAMES),
                 "beats": Out(stream.Signature(beat)),
-                "results": In(stream.Signature(result)),
+                **{name: In(stream.Signature(layout)) for name, layout in results.items()},
                 "load": Out(LOAD),
             }
         )
@@ -92,12 +98,9 @@ class Dispatcher(wiring.Component):
             for name in ("WRITE", "PROCESS", "CLAIM", "IDENTIFY")
         )
         complete, ended, refused, was_reset = Signal(), Signal(), Signal(), Signal(init=1)
-        sizes = (
-            HEADER.size // 8,
-            beat_bytes,
-            len(self._identity),
-            parts(self.results.p.shape().size, 8),
-        )
+        results = {name: getattr(self, name) for name in self._results}
+        sizes = [HEADER.size // 8, beat_bytes, len(self._identity)]
+        sizes += [parts(result.p.shape().size, 8) for result in results.values()]
         position = Signal(range(max(sizes)))
         m.d.comb += [
             self.load.p.address.eq(header.argument),
@@ -114,7 +117,8 @@ class Dispatcher(wiring.Component):
             size: delay(m, position == size - 1, name=f"at_byte{size}")
             for size in sorted({1, 2, word_bytes, *sizes})
         }
-        m.d.sync += [self.load.valid.eq(0), self.results.ready.eq(0), reply.p.end.eq(0)]
+        m.d.sync += [self.load.valid.eq(0), reply.p.end.eq(0)]
+        m.d.sync += [result.ready.eq(0) for result in results.values()]
         with m.If(self.load.valid):
             address = header.argument[: ADDRESS["word"].width]
             m.d.sync += address.eq(address + 1)
@@ -181,19 +185,21 @@ class Dispatcher(wiring.Component):
                     m.next = "identity"
                 with m.Elif(~processing):
                     m.next = "status"
-                with m.Elif(self.results.valid & ~self.results.ready):
-                    m.next = "result"
+                for name, result in results.items():
+                    with m.Elif(result.valid & ~result.ready):
+                        m.next = f"send {name}"
             with m.State("identity"):
                 identity = int.from_bytes(self._identity, "little")
                 send(Const(identity, 8 * len(self._identity)), then="status")
-            with m.State("result"):
-                send(self.results.p.as_value(), then="next result")
-            with m.State("next result"):
-                m.d.sync += self.results.ready.eq(1)
-                m.next = "status"
-                if "last" in self.results.p.shape().members:
-                    with m.If(~self.results.p.last):
-                        m.next = "choose"
+            for name, result in results.items():
+                with m.State(f"send {name}"):
+                    send(result.p.as_value(), then=f"take {name}")
+                with m.State(f"take {name}"):
+                    m.d.sync += result.ready.eq(1)
+                    m.next = "status"
+                    if "last" in result.p.shape().members:
+                        with m.If(~result.p.last):
+                            m.next = "choose"
             with m.State("status"):
                 send(Cat(refused, was_reset), then="end")
             with m.State("end"):
@@ -203,7 +209,10 @@ class Dispatcher(wiring.Component):
 
 
 class SerialLink(wiring.Component):
-    """Puts a core with `i`, `o` and `load` ports, and samples of `beats` words, behind a UART."""
+    """Puts a core behind a UART. It has `i`, `o`, `load` and perhaps `symbol` ports.
+
+    A sample is `beats` words of `i`.
+    """
 
     def __init__(
         self,
@@ -217,8 +226,12 @@ class SerialLink(wiring.Component):
         self._core = core
         self._receiver = UartReceiver(cycles_per_bit=cycles_per_bit)
         self._transmitter = UartTransmitter(cycles_per_bit=cycles_per_bit)
+        self._results = {
+            name: getattr(core, name) for name in ("o", "symbol") if hasattr(core, name)
+        }
+        results = {name: result.p.shape() for name, result in self._results.items()}
         self._dispatcher = Dispatcher(
-            beat=core.i.p.shape(), beats=beats, result=core.o.p.shape(), identity=identity
+            beat=core.i.p.shape(), beats=beats, results=results, identity=identity
         )
         self._deframer = Deframer(depth=ring_depth(self._dispatcher.body_bytes), family=family)
         super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1)})
@@ -237,7 +250,8 @@ class SerialLink(wiring.Component):
         wiring.connect(m, deframer.o, dispatcher.requests)
         wiring.connect(m, dispatcher.beats, core.i)
         wiring.connect(m, dispatcher.load, core.load)
-        wiring.connect(m, core.o, dispatcher.results)
+        for name, result in self._results.items():
+            wiring.connect(m, result, getattr(dispatcher, name))
         wiring.connect(m, dispatcher.replies, framer.i)
         wiring.connect(m, framer.o, transmitter.i)
         return m

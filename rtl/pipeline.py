@@ -4,6 +4,8 @@ Inside a block nothing stalls: data registers have neither an enable nor a reset
 flags that say which cycles carry data are reset. Handshakes exist at a block's edges.
 """
 
+import copy
+
 from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.hdl import ValueLike
 from amaranth.lib import data
@@ -66,17 +68,23 @@ class Timeline:
     """
 
     def __init__(self, m: Module, word: data.View, *, name: str) -> None:
-        self._m, self._name, self._stages = m, name, [word]
+        self._m, self._name, self._stages, self._origin = m, name, [word], 0
 
     def __getitem__(self, cycles: int) -> data.View:
         m = self._m
-        while len(self._stages) <= cycles:
+        while len(self._stages) <= self._origin + cycles:
             name, before = f"{self._name}{len(self._stages)}", self._stages[-1]
             after = Signal.like(before, name=name)
             m.d.comb += after.eq(delay(m, before, name=f"{name}_held"))
             m.d.comb += after.valid.eq(delay(m, before.valid, name=f"{name}_valid", reset=True))
             self._stages.append(after)
-        return self._stages[cycles]
+        return self._stages[self._origin + cycles]
+
+    def later(self, cycles: int) -> "Timeline":
+        """The same registers, counted from `cycles` on."""
+        later = copy.copy(self)
+        later._origin += cycles
+        return later
 
 
 def require_positive(**sizes: int) -> None:

@@ -89,7 +89,7 @@ class Replay(wiring.Component):
         )
 
     def feed(self, m: Module, source: stream.Interface) -> None:
-        """Take beats from a stream whose two fields are the data and the tag, by any names."""
+        """Take beats from a stream whose fields are the data and perhaps the tag, by any names."""
         m.d.comb += [
             self.i.valid.eq(source.valid),
             self.i.p.eq(source.p.as_value()),

@@ -38,13 +38,14 @@ class Simulator:
         changes = {}
         if self.prefix:
             path = f"{self.prefix / 'bin'}{os.pathsep}{os.environ.get('PATH', '')}"
-            # Every build compiles the same Verilator runtime, which takes longer than most designs.
             changes = {
                 "PATH": path,
+                # Every build compiles Verilator's runtime, which takes longer than most designs.
                 "OBJCACHE": "ccache",
                 "CCACHE_DIR": str(self.prefix / "ccache"),
+                # Its makefiles run the environment's Python, which must ignore cocotb's PYTHONPATH.
+                "MAKEFLAGS": r"PYTHON3=python3\ -E",
             }
-            changes |= {"CCACHE_NOHASHDIR": "1"}
         with mock.patch.dict(os.environ, changes):
             yield
 

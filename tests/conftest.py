@@ -7,8 +7,11 @@ from hypothesis import settings
 
 import hdloom
 from hdloom.boards import verilog
+from hdloom.bridge.model import BridgeModel
+from hdloom.bridge.vectoriser import Projection, random_codes
 from hdloom.cli import main
 from hdloom.golden.encoder import Encoder
+from hdloom.model import Schema, Task
 from hdloom.simulators import check_with_cocotb
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -85,3 +88,21 @@ def cli(capsys, tmp_path, monkeypatch):
         return json.loads(out) if "--json" in arguments else out
 
     return run
+
+
+@pytest.fixture
+def random_bridge(rng):
+    """An untrained Bridge model of any sizes, with three labels and five features in each block."""
+
+    def make(dim, hidden, bits, *, blocks=2):
+        schema = Schema(sample_shape=(5,), tasks=(Task(name=0, labels=("a", "b", "c")),))
+        projections = {
+            f"block{n}": Projection.fit(rng.random((20, 5)), dim, rng, None)
+            for n in range(blocks - 1)
+        }
+        sizes = (hidden, dim), (dim, hidden)
+        weights = tuple(rng.standard_normal((2 * blocks, *size), np.float32) for size in sizes)
+        codes = random_codes(3, dim, rng)
+        return BridgeModel(schema, np.zeros(5), projections, codes, weights, None, None, 0).at(bits)
+
+    return make

@@ -42,6 +42,7 @@ class Folding:
 class BinaryDesign(Design[BinaryModel]):
     Folding = Folding
     stages: ClassVar = {"query": "encoder", "distances": "search", "o": "argmin"}
+    usual_luts = 6000  # Far faster than a serial link, and only a minute or two to place and route.
 
     @cached_property
     def shape(self) -> ClassifierShape:
@@ -158,6 +159,10 @@ class BinaryDesign(Design[BinaryModel]):
     @property
     def memories(self) -> dict[str, RamShape]:
         return self.shape.memories
+
+    @property
+    def spram_choices(self) -> list[str]:
+        return [name for name, ram in self.memories.items() if ram.width * ram.depth > 16384]
 
     def images(self) -> dict[str, Image]:
         encoder, memory = self.model.classifier.encoder, self.model.classifier.memory

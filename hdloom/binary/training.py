@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hdloom.binary.model import BinaryModel
-from hdloom.errors import InputError
+from hdloom.errors import InputError, check_range
 from hdloom.golden import rules
 from hdloom.golden.associative_memory import AssociativeMemory
 from hdloom.golden.bits import Integers, batches
@@ -39,11 +39,11 @@ def train(
     """
     if rule not in RULES:
         raise InputError(f"unknown rule {rule!r}; use {' or '.join(RULES)}")
-    _check_range("dim", dim, 1, MAX_DIM)
-    _check_range("seed", seed, 0, 2**63)
+    check_range("dim", dim, 1, MAX_DIM)
+    check_range("seed", seed, 0, 2**63)
     schema, x, tasks, rows = sort_into_tasks(data, split)
     levels = (16 if x.shape[1] <= 128 else 4) if levels is None else levels
-    _check_range("levels", levels, 2, MAX_LEVELS)
+    check_range("levels", levels, 2, MAX_LEVELS)
 
     rng = np.random.default_rng(seed)
     _log.info("Calibrating")
@@ -74,8 +74,3 @@ def superpose(rule: str, counters: Sequence[Integers]) -> AssociativeMemory:
     return AssociativeMemory.superpose(
         [(np.sign if rule == "bundle" else rules.scaled)(c) for c in counters]
     )
-
-
-def _check_range(name: str, value: int, least: int, most: int) -> None:
-    if not least <= value <= most:
-        raise InputError(f"{name} must be from {least} to {most:,}, not {value}")

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import typer
 
-from hdloom.cli import hardware, models
+from hdloom.cli import bridge, hardware, models
 from hdloom.cli.console import complain, progress
 from hdloom.errors import InputError
 
@@ -30,6 +30,7 @@ for verb in (
     hardware.block,
 ):
     app.command()(verb)
+app.add_typer(bridge.app, name="bridge")
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Context, Option
 
 import hdloom
+from hdloom import defaults
 from hdloom.cli import options as o
 from hdloom.cli.console import report
 
@@ -70,7 +71,7 @@ def generate(
     luts: o.Luts = None,
     folding: o.Folding = None,
     clock: o.Clock = None,
-    baud: o.Baud = o.DEFAULT_BAUD,
+    baud: o.Baud = defaults.BAUD,
     as_json: o.Json = False,
 ) -> None:
     """Write a model's Verilog: portable, or tuned to a board."""
@@ -134,7 +135,7 @@ def build(
     board: Annotated[str, Option(help=o.BOARD_HELP, show_default=False)],
     output: o.OutputFolder,
     clock: o.Clock = None,
-    baud: o.Baud = o.DEFAULT_BAUD,
+    baud: o.Baud = defaults.BAUD,
     luts: o.Luts = None,
     folding: o.Folding = None,
     seed: Annotated[int, Option(min=0, max=2**31 - 1, help="The placer's seed.")] = 1,
@@ -162,7 +163,7 @@ def run(
     port: Annotated[
         str, Option(help="A serial port, or sim for the simulated board.", show_default=False)
     ],
-    baud: o.Baud = o.DEFAULT_BAUD,
+    baud: o.Baud = defaults.BAUD,
     board: Annotated[
         str | None, Option(help="With --port sim, simulate the design for this board.")
     ] = None,
@@ -184,7 +185,11 @@ def _size(help: str) -> Any:
 def block(
     context: Context,
     name: Annotated[
-        str, Argument(help="hamming, task-key, memory, encoder or classifier.", show_default=False)
+        str,
+        Argument(
+            help="hamming, task-key, memory, encoder, classifier, bind, unbind, midpoint, bundler, similarity or codebook.",
+            show_default=False,
+        ),
     ],
     output: o.OutputFile,
     family: Annotated[str, Option(help="generic, ice40 or ecp5.")] = "generic",
@@ -197,6 +202,10 @@ def block(
     tasks: Annotated[int | None, _size("Tasks in the memory.")] = None,
     dims: Annotated[int | None, _size("Dimensions encoded at once.")] = None,
     rows: Annotated[int | None, _size("Rows searched at once.")] = None,
+    inputs: Annotated[int | None, _size("Phases in a bundle.")] = None,
+    bits: Annotated[int | None, _size("Bits in a phase.")] = None,
+    table_bits: Annotated[int | None, _size("Bits in the sine table.")] = None,
+    weight_bits: Annotated[int | None, _size("Bits in a weight; without it, all are 1.")] = None,
     seed: Annotated[int | None, _size("The LFSR seed of the IDs; 0 keeps them in RAM.")] = None,
     as_json: o.Json = False,
 ) -> None:

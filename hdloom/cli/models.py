@@ -41,7 +41,7 @@ def check_output(output: Path, data: str) -> None:
 
     check_writable(output)
     if output.exists() and Path(data).exists() and output.samefile(data):
-        raise hdloom.InputError(f"the model would overwrite the data, {data}")
+        raise hdloom.InputError(f"the result would overwrite its source, {data}")
 
 
 def save_and_report(model: "Model", output: Path, samples: int, as_json: bool) -> None:

@@ -44,8 +44,6 @@ Folding = Annotated[
 Baud = Annotated[int, Option("--baud", help="The serial link's rate.")]
 Clock = Annotated[float | None, Option("--clock", metavar="MHZ", help="The core's clock.")]
 
-DEFAULT_BAUD = 3_000_000
-
 
 def open_for(
     path: Path,

@@ -4,7 +4,7 @@ import pytest
 from hdloom.boards.table import FAMILIES
 from hdloom.golden.bits import pack
 from hdloom.golden.hamming import hamming_distance
-from hdloom.rtl.compressor import plan_tree
+from hdloom.rtl.compressor import kernel_heights, plan_tree
 from hdloom.rtl.hamming import HammingDistance
 from hdloom.rtl.ice40 import ICE40
 from hdloom.rtl.ram import fold
@@ -44,4 +44,4 @@ def test_the_benchmarked_size_matches_golden(bench, rng, family):
 
 @pytest.mark.parametrize("span", [1, 8])
 def test_every_tree_ends_within_a_few_levels(span):
-    assert max(len(plan_tree(width, span)) for width in range(1, 1100)) <= 20
+    assert max(len(plan_tree(kernel_heights(width), span)) for width in range(1, 1100)) <= 20

@@ -1,0 +1,1 @@
+"""Bridge networks. Only training needs PyTorch."""

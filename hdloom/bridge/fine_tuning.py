@@ -1,0 +1,65 @@
+"""Quantisation-aware fine-tuning of the two networks that classify."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from hdloom.bridge.channels import angle, similarities
+from hdloom.bridge.extractor import Floats
+from hdloom.bridge.quantising import weight_steps
+from hdloom.descent import descend, seeded, straight_through
+from hdloom.golden.bits import Integers
+from hdloom.golden.bridge import Precision
+
+_SHARPNESS = 12
+"""Turns similarities, which lie between −1 and 1, into logits."""
+_NOISE = 0.15
+"""Radians added to the input symbols, so that the networks do not learn them by heart."""
+
+
+def fine_tune(
+    layers: Sequence[Floats],
+    symbols: Tensor,
+    classes: Tensor,
+    codes: Tensor,
+    bits: Precision,
+    *,
+    epochs: float,
+    seed: int,
+) -> list[Integers]:
+    """Whole-number weights for four `layers` that minimise the cross-entropy of the answer.
+
+    Training sees every rounding that the hardware makes, apart from the CORDIC's.
+    """
+    largest, amplitude = (1 << bits.weight - 1) - 1, (1 << bits.table - 1) - 1
+    phase_step = 2 * math.pi / (1 << bits.phase)
+    scaled = [
+        torch.tensor(w / (weight_steps(w, bits.weight) * largest), requires_grad=True)
+        for w in layers
+    ]
+
+    def rounded(value: Tensor, step: float) -> Tensor:
+        return straight_through(value, (value.detach() / step).round_().mul_(step))
+
+    def layer(phases: Tensor, weights: Tensor) -> Tensor:
+        weights.data.clamp_(-1, 1)
+        whole = rounded(weights, 1 / largest).T
+        x, y = (rounded(part, 1 / amplitude) @ whole for part in (phases.cos(), phases.sin()))
+        return rounded(angle(x, y), phase_step)
+
+    def loss(batch: Tensor) -> Tensor:
+        phases = symbols[batch]
+        phases = rounded(phases + _NOISE * torch.randn_like(phases), phase_step)
+        for first, second in (scaled[:2], scaled[2:]):
+            phases = phases + layer(layer(phases, first), second)
+        logits = _SHARPNESS * similarities(phases, rounded(codes, phase_step))
+        return functional.cross_entropy(logits, classes[batch])
+
+    with seeded(seed):
+        optimiser = torch.optim.Adam(scaled, 1e-2, fused=True)
+        descend(loss, optimiser, samples=len(symbols), epochs=epochs, what="for fixed point")
+    return [np.rint(w.detach().clamp(-1, 1).numpy() * largest).astype(np.int8) for w in scaled]

@@ -1,0 +1,90 @@
+"""From a block's input to a symbol in radians, and back. All of this runs on the host."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from hdloom.bridge.extractor import Extractor, Floats
+from hdloom.data.dataset import Numbers
+from hdloom.golden import lfsr
+from hdloom.golden.bits import batches, bipolar
+
+_SIGMAS = 6
+"""Standard deviations of a projection in half a turn."""
+
+
+@dataclass(frozen=True)
+class Projection:
+    """`phase = π · clip(R (f − centre) / scale / 6σ, −1, 1)`, with R the ±1 bits of an LFSR.
+
+    The features f are the extractor's if there is one, and otherwise the input itself.
+    """
+
+    seed: int
+    centre: Floats
+    scale: Floats
+    sigma: Floats
+    """For each dimension of the symbol."""
+    extractor: Extractor | None = None
+
+    @classmethod
+    def fit(
+        cls, features: Numbers, dim: int, rng: np.random.Generator, extractor: Extractor | None
+    ) -> Self:
+        """An extractor's features share one unit. Others are each scaled by their own spread."""
+        sample = features[rng.permutation(len(features))[:4000]].astype(np.float32)
+        spread = sample.std(axis=0)
+        scale = np.ones_like(spread) if extractor else np.where(spread > 0, spread, 1)
+        if not extractor:  # A feature that hardly ever varies must not swamp the rest when it does.
+            scale = np.maximum(scale, np.abs(sample - sample.mean(axis=0)).max(axis=0) / 4)
+        seed = int(rng.integers(1, 2**lfsr.DEGREE))
+        unscaled = cls(seed, sample.mean(axis=0), scale, np.ones(dim, np.float32), extractor)
+        sigma = unscaled._project(sample).std(axis=0)
+        return replace(unscaled, sigma=np.where(sigma > 0, sigma, 1))
+
+    @property
+    def features(self) -> int:
+        """How many values an input has."""
+        return math.prod(self.extractor.shape) if self.extractor else len(self.centre)
+
+    @cached_property
+    def _matrix(self) -> Floats:
+        shape = len(self.centre), len(self.sigma)
+        return (
+            bipolar(lfsr.sequence(self.seed, shape[0] * shape[1])).reshape(shape).astype(np.float32)
+        )
+
+    def _project(self, features: Numbers) -> Floats:
+        return np.asarray((features - self.centre) / self.scale, np.float32) @ self._matrix
+
+    def from_features(self, features: Numbers) -> Floats:
+        symbols = np.empty((len(features), len(self.sigma)), np.float32)
+        for batch in batches(len(features), len(self.centre)):
+            symbols[batch] = np.pi * np.clip(
+                self._project(features[batch]) / (_SIGMAS * self.sigma), -1, 1
+            )
+        return symbols
+
+    def encode(self, x: Numbers) -> Floats:
+        return self.from_features(self.extractor.encode(x) if self.extractor else x)
+
+    def decode(self, symbols: Floats) -> Floats:
+        """Undo the scaling, and apply the pseudo-inverse."""
+        projected = wrapped(symbols) / np.pi * _SIGMAS * self.sigma
+        features = np.asarray(
+            projected @ np.linalg.pinv(self._matrix) * self.scale + self.centre, np.float32
+        )
+        return self.extractor.decode(features) if self.extractor else features
+
+
+def wrapped(angles: Floats) -> Floats:
+    """From −π up to π."""
+    return np.asarray((angles + np.pi) % (2 * np.pi) - np.pi, np.float32)
+
+
+def random_codes(count: int, dim: int, rng: np.random.Generator) -> Floats:
+    """A symbol for each label."""
+    return rng.uniform(-np.pi, np.pi, (count, dim)).astype(np.float32)

@@ -1,0 +1,4 @@
+"""Defaults that the command line shows, kept apart so that it need not import their users."""
+
+BAUD = 3_000_000
+"""The fastest that the USB bridges of both the iCEBreaker and the ULX3S support."""

@@ -1,0 +1,167 @@
+"""A phasor layer, and a channel's network of two. Twin: `golden.bridge`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from amaranth import Module, Mux, Signal
+from amaranth.lib import data, fifo, stream, wiring
+from amaranth.lib.wiring import In, Out
+from numpy.typing import NDArray
+
+from hdloom.rtl.bundler import BundlerShape, bundle
+from hdloom.rtl.family import GENERIC, Family
+from hdloom.rtl.pipeline import Timeline
+from hdloom.rtl.ram import LOAD, Image, Ram, RamBank, RamShape, fold, to_bits
+from hdloom.rtl.replay import Replay, ReplayShape
+from hdloom.rtl.skid import SkidQueue
+
+
+class Mode(IntEnum):
+    """What a Bridge core does with a symbol."""
+
+    CLASSIFY = 0
+    GENERATE = 1
+    FUSE = 2
+
+
+def phase_stream(bits: int) -> stream.Signature:
+    """A symbol, a phase at a time, with the same `mode` on every word."""
+    return stream.Signature(data.StructLayout({"phase": bits, "mode": range(len(Mode))}))
+
+
+@dataclass(frozen=True, kw_only=True)
+class LayerShape(BundlerShape):
+    """A pass bundles all of the inputs for one of the `outputs`."""
+
+    weight_bits: int
+    outputs: int
+    name: str
+    number: int
+    """Of its weight memory."""
+    spram: bool = False
+
+    @property
+    def replay(self) -> ReplayShape:
+        return ReplayShape(
+            size=self.inputs, element_bits=self.bits, beat=1, lanes=self.lanes, passes=self.outputs
+        )
+
+    @property
+    def weights(self) -> RamShape:
+        return RamShape(
+            self.number, self.lanes * self.weight_bits, self.outputs * self.replay.words, self.spram
+        )
+
+    def image(self, weights: NDArray[np.integer]) -> Image:
+        """From `(outputs, inputs)` weights."""
+        return to_bits(fold(weights, 1, self.lanes), self.weight_bits)
+
+
+class PhasorLayer(wiring.Component):
+    """The weighted bundler with a weight memory.
+
+    Ports: `i` takes `inputs` phases and `o` gives `outputs`. `load` writes the weights.
+    Throughput: one symbol per `shape.replay.cycles`.
+    """
+
+    def __init__(
+        self, shape: LayerShape, *, images: Mapping[str, Image], family: Family = GENERIC
+    ) -> None:
+        self._shape, self._images, self._family = shape, images, family
+        super().__init__(
+            {
+                "i": In(phase_stream(shape.bits)),
+                "o": Out(phase_stream(shape.bits)),
+                "load": In(LOAD),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        shape, family = self._shape, self._family
+        played = shape.replay.latency
+        done = played + shape.pipeline(family)
+        rams = RamBank(m, {shape.name: shape.weights}, self._images, self.load, family)
+        m.submodules.replay = replay = Replay(shape.replay, tags=len(Mode), family=family)
+        m.submodules.queue = queue = SkidQueue(
+            self.o.p.shape(), pipeline=done, interval=shape.replay.words, family=family
+        )
+        replay.feed(m, self.i)
+        wiring.connect(m, queue.o, wiring.flipped(self.o))
+
+        at = Timeline(m, replay.step, name="step")
+        weights = rams.scan(shape.name, at[played + 1 - Ram.latency].valid)
+        cordic = bundle(m, shape, at.later(played), replay.word, weights, family)
+        m.d.comb += [
+            replay.go.eq(queue.go),
+            queue.i.valid.eq(at[done].valid & at[done].last_word),
+            queue.i.p.phase.eq(cordic.phase),
+            queue.i.p.mode.eq(at[done].tag),
+        ]
+        return m
+
+
+def residual_depth(dim: int) -> int:
+    """A symbol in each layer and one arriving, with room for those still in the pipelines."""
+    return 1 << (3 * dim + 64).bit_length()
+
+
+class PhasorNetwork(wiring.Component):
+    """`bind(x, second(first(x)))`. A symbol that is to be fused passes through unchanged.
+
+    Ports: as a layer's. Each layer works on its own symbol, so the slower one sets the rate.
+    """
+
+    def __init__(
+        self,
+        first: LayerShape,
+        second: LayerShape,
+        *,
+        images: Mapping[str, Image],
+        family: Family = GENERIC,
+    ) -> None:
+        self._layers = [
+            PhasorLayer(shape, images=images, family=family) for shape in (first, second)
+        ]
+        self._residual = fifo.SyncFIFOBuffered(
+            width=first.bits, depth=residual_depth(first.inputs) + 1
+        )
+        super().__init__(self._layers[0].signature)
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.first, m.submodules.second = first, second = self._layers
+        m.submodules.residual = residual = self._residual
+        for layer in self._layers:
+            wiring.connect(m, wiring.flipped(self.load), layer.load)
+        wiring.connect(m, first.o, second.i)
+
+        m.d.comb += [
+            self.i.ready.eq(first.i.ready & residual.w_rdy),
+            first.i.valid.eq(self.i.valid & residual.w_rdy),
+            first.i.p.eq(self.i.p),
+            residual.w_en.eq(self.i.valid & first.i.ready),
+            residual.w_data.eq(self.i.p.phase),
+        ]
+
+        # The FIFO's output is slow block RAM, so it goes straight into a register.
+        x, change = (
+            Signal.like(self.o.p.phase, name=name, reset_less=True) for name in ("x", "change")
+        )
+        m.d.comb += [
+            second.o.ready.eq(self.o.ready | ~self.o.valid),
+            residual.r_en.eq(second.o.valid & second.o.ready),
+            self.o.p.phase.eq(x + change),
+        ]
+        mode = Signal.like(self.o.p.mode, reset_less=True)
+        m.d.comb += self.o.p.mode.eq(mode)
+        with m.If(second.o.ready):
+            m.d.sync += [
+                self.o.valid.eq(second.o.valid),
+                x.eq(residual.r_data),
+                change.eq(Mux(second.o.p.mode == Mode.FUSE, 0, second.o.p.phase)),
+                mode.eq(second.o.p.mode),
+            ]
+        return m

@@ -1,0 +1,64 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from hdloom.boards.table import FAMILIES, find_board
+from hdloom.bridge.design import BridgeDesign, Folding
+from hdloom.golden import bridge
+from hdloom.rtl.bridge import Bridge
+from hdloom.rtl.phasor_network import Mode
+from hdloom.sim.words import words
+from hdloom.simulating import scenario
+
+
+def symbols_for(model, rng, count=6):
+    return rng.integers(1 << model.bits.phase, size=(count, model.dim)), np.zeros(count, int)
+
+
+@pytest.mark.parametrize(
+    ("family", "dim", "hidden", "bits", "folding"),
+    [
+        ("generic", 2, 1, (2, 2, 2), (1, 1)),
+        ("generic", 13, 5, (4, 4, 4), (3, 2)),
+        ("generic", 9, 4, (7, 6, 8), (4, 9)),
+        ("ecp5", 8, 3, (4, 4, 2), (2, 3)),
+    ],
+)
+def test_classifies_like_golden(bench, random_bridge, rng, family, dim, hidden, bits, folding):
+    model = random_bridge(dim, hidden, bits)
+    design = BridgeDesign(model, Folding(*folding))
+    bench(design.core(FAMILIES[family]), scenario(design, *symbols_for(model, rng)))
+
+
+@pytest.mark.parametrize("spram", [None, "weights"])
+def test_weights_can_be_loaded(bench, random_bridge, rng, spram):
+    model = random_bridge(10, 4, (4, 4, 3)).routed("label", "block0")
+    design = BridgeDesign(model, Folding(2, 2), spram)
+    core = Bridge(design.shape, images={}, family=find_board("icebreaker").family)
+    bench(core, replace(scenario(design, *symbols_for(model, rng, 4)), load=design.load_words()))
+
+
+@pytest.mark.parametrize(("blocks", "dim"), [(2, 2), (2, 11), (3, 11)])
+def test_any_mode_may_follow_any_other(bench, random_bridge, rng, blocks, dim):
+    model = random_bridge(dim, 2, (3, 4, 4), blocks=blocks)
+    design = BridgeDesign(model, Folding(2, 2))
+    modes = np.array([0, 0, 1, 1, 2, 2, 0, 2, 1, 0, 2, 2])
+    symbols, _ = symbols_for(model, rng, len(modes))
+    symbols[-1, :2] = 1, 5  # These cancel.
+
+    out = []
+    for symbol, mode in zip(symbols, modes, strict=True):
+        if mode == Mode.GENERATE:
+            phases, cancelled = model.golden.translate(symbol[None])[1][0], np.zeros(dim, bool)
+        elif mode == Mode.FUSE:
+            phases, cancelled = bridge.fuse(symbol[: dim - dim % blocks].reshape(-1, blocks).T, 3)
+        if mode != Mode.CLASSIFY:
+            out.append([phases, cancelled, np.arange(len(phases)) == len(phases) - 1])
+    phase, cancelled, last = np.hstack(out)
+    matches = design.expected(symbols[modes == Mode.CLASSIFY], None)["o"]
+    outputs = {"o": matches, "symbol": words(phase=phase, cancelled=cancelled, last=last)}
+    bench(
+        design.core(FAMILIES["generic"]),
+        replace(scenario(design, symbols, modes), outputs=outputs, period=None),
+    )
