@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from hdloom.generating import generate as generate
     from hdloom.model import Model as Model
     from hdloom.model import load as load
+    from hdloom.reproducing import reproduce as reproduce
     from hdloom.running import run as run
     from hdloom.simulating import simulate as simulate
 
@@ -38,6 +39,7 @@ _HOMES = {
     "generate": "generating",
     "load": "model",
     "read_data": "data.source",
+    "reproduce": "reproducing",
     "run": "running",
     "simulate": "simulating",
     "train": "binary.training",

@@ -54,11 +54,11 @@ def plan(
             )
         return Target(chosen, found)
 
-    most = int(_FILL * found.capacity.luts) if luts is None else min(luts, found.capacity.luts)
+    most = _most(found) if luts is None else min(luts, _most(found))
+    comfortable = int(_FILL * found.capacity.luts)
+    budgets = [min(comfortable, kind.usual_luts), comfortable, most] if luts is None else [most]
     designs = list(kind.candidates(model))
-    chosen = _fastest(designs, found, min(most, luts or kind.usual_luts)) or _fastest(
-        designs, found, most
-    )
+    chosen = next(filter(None, (_fastest(designs, found, budget) for budget in budgets)), None)
     if chosen is None:
         raise CheckFailed(
             f"{_shortfall(designs, found, most)}; {_what_would_fit(model, found, most)}"
@@ -71,6 +71,11 @@ def estimate(design: Design[Any], board: Board) -> Resources:
     return design.estimate(board.family).plus(
         area.link(board.family, design.beat_bits, design.beats)
     )
+
+
+def _most(board: Board) -> int:
+    """The largest estimate that is worth trying to place."""
+    return int(0.93 * board.capacity.luts)
 
 
 def _placements(designs: Iterable[Design[Any]], board: Board) -> Iterator[Design[Any]]:
@@ -120,7 +125,7 @@ def _what_would_fit(model: Model, board: Board, luts: int) -> str:
             options.append(f"a model trained with {smaller[1]} would fit")
             break
     for other in map(find_board, BOARDS):
-        if _fastest(kind.candidates(model), other, int(_FILL * other.capacity.luts)):
+        if _fastest(kind.candidates(model), other, _most(other)):
             options.append(
                 "a larger --luts would fit it"
                 if other.name == board.name

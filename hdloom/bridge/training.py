@@ -104,13 +104,14 @@ def train_bridge(
 
 
 def distill(
-    teacher: BridgeModel, *, symbols: int = 5000, steps: int = 10, epochs: int = 15, seed: int = 0
+    teacher: BridgeModel, *, symbols: int = 5000, steps: int = 0, epochs: int = 15, seed: int = 0
 ) -> BridgeModel:
-    """A student that learns from the teacher's channels alone, with no data."""
-    require_torch("distilling a Bridge network")
-    import torch
+    """A student that learns from the teacher's channels alone, with no data.
 
-    from hdloom.bridge import channels, replaying
+    `steps` optimises each symbol first, as the paper does.
+    """
+    require_torch("distilling a Bridge network")
+    from hdloom.bridge import channels, distillation
 
     for name, value, least, most in (
         ("symbols", symbols, len(teacher.codes), 1_000_000),
@@ -119,12 +120,9 @@ def distill(
         ("seed", seed, 0, 2**62),
     ):
         check_range(name, value, least, most)
-    trained, codes = (
-        channels.Channels.restored(*teacher.weights, teacher.seed),
-        torch.tensor(teacher.codes),
-    )
-    weights = replaying.student_of(
-        trained, codes, count=symbols, steps=steps, epochs=epochs, seed=seed
+    trained = channels.Channels.restored(*teacher.weights, teacher.seed)
+    weights = distillation.student_of(
+        trained, count=symbols, steps=steps, epochs=epochs, seed=seed
     ).weights()
     return replace(teacher, weights=weights).at(teacher.bits)
 

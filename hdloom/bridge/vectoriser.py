@@ -12,7 +12,7 @@ from hdloom.data.dataset import Numbers
 from hdloom.golden import lfsr
 from hdloom.golden.bits import batches, bipolar
 
-_SIGMAS = 6
+SIGMAS = 6
 """Standard deviations of a projection in half a turn."""
 
 
@@ -64,7 +64,7 @@ class Projection:
         symbols = np.empty((len(features), len(self.sigma)), np.float32)
         for batch in batches(len(features), len(self.centre)):
             symbols[batch] = np.pi * np.clip(
-                self._project(features[batch]) / (_SIGMAS * self.sigma), -1, 1
+                self._project(features[batch]) / (SIGMAS * self.sigma), -1, 1
             )
         return symbols
 
@@ -73,7 +73,7 @@ class Projection:
 
     def decode(self, symbols: Floats) -> Floats:
         """Undo the scaling, and apply the pseudo-inverse."""
-        projected = wrapped(symbols) / np.pi * _SIGMAS * self.sigma
+        projected = wrapped(symbols) / np.pi * SIGMAS * self.sigma
         features = np.asarray(
             projected @ np.linalg.pinv(self._matrix) * self.scale + self.centre, np.float32
         )

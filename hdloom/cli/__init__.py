@@ -28,6 +28,7 @@ for verb in (
     hardware.build,
     hardware.run,
     hardware.block,
+    models.reproduce,
 ):
     app.command()(verb)
 app.add_typer(bridge.app, name="bridge")

@@ -111,7 +111,7 @@ def distill(
     model: o.ModelPath,
     output: o.OutputFile,
     symbols: Annotated[int, Option(help="Fused symbols to draw from the teacher.")] = 5000,
-    steps: Annotated[int, Option(help="Steps that settle each of them.")] = 10,
+    steps: Annotated[int, Option(help="Optimise each for this many steps, as the paper does.")] = 0,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:

@@ -1,9 +1,10 @@
 """The verbs that make and use models on the host."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import hdloom
 from hdloom.cli import options as o
@@ -87,3 +88,15 @@ def evaluate(
     loaded, samples = o.open_for(model, data, label, task, task_id, labelled=True)
     score = loaded.evaluate(samples, task_id)
     report(score, [f"Accuracy {score.accuracy:.2%} on {score.samples:,} samples"], as_json=as_json)
+
+
+def reproduce(
+    paper: Annotated[str, Argument(help="bridge.", show_default=False)],
+    output: o.OutputFolder,
+    quick: Annotated[bool, Option("--quick", help="A small run, to see that it works.")] = False,
+    as_json: o.Json = False,
+) -> None:
+    """Run a paper's experiments, and write its figures beside ours."""
+    result = hdloom.reproduce(paper, output, quick=quick)
+    lines = re.sub(r"\n!\[.*\n", "", result.text).split("\n")
+    report(result.results, [*lines, f"Tables and plots: {output / 'README.md'}"], as_json=as_json)

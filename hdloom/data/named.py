@@ -49,6 +49,15 @@ def read_named(name: str, part: str) -> Dataset:
     return read_idx_pair(*_download(name, part))
 
 
+def is_at_hand(name: str) -> bool:
+    """Whether a set's training part is in HDLOOM_DATA or, without that, can be fetched."""
+    try:
+        read_named(name, "train")
+    except InputError:
+        return False
+    return True
+
+
 def _digits(part: str) -> Dataset:
     """scikit-learn's 1,797 images of 8 × 8 pixels. Every fifth is for testing."""
     from sklearn.datasets import load_digits
