@@ -16,6 +16,14 @@ from hdloom.golden.hamming import hamming_distance
 from hdloom.golden.task_key import task_key
 
 
+def keyed_sum(votes: Sequence[Integers]) -> Integers:
+    dim = votes[0].shape[1]
+    total = np.zeros((max(map(len, votes)), dim), np.int64)
+    for task, vote in enumerate(votes):
+        total[: len(vote)] += vote * bipolar(~task_key(task, dim))
+    return total
+
+
 @dataclass(frozen=True)
 class AssociativeMemory:
     rows: Bits
@@ -29,11 +37,7 @@ class AssociativeMemory:
 
         A tie stores 0. Any task reads that as a bit of its own key, which favours no class.
         """
-        dim = votes[0].shape[1]
-        total = np.zeros((max(map(len, votes)), dim), np.int64)
-        for task, vote in enumerate(votes):
-            total[: len(vote)] += vote * bipolar(~task_key(task, dim))
-        return cls(total > 0, tuple(map(len, votes)))
+        return cls(keyed_sum(votes) > 0, tuple(map(len, votes)))
 
     @property
     def dim(self) -> int:

@@ -11,7 +11,8 @@ from hdloom.golden.hamming import hamming_distance
 COUNTER_LIMIT = 127
 """The `margin` rule's counters saturate at plus and minus this."""
 
-_EPOCHS, _BATCH, _FIRST_SIZE, _VOTE_SIZE = 20, 64, 8, 256
+VOTE_SIZE = 256
+_EPOCHS, _BATCH, _FIRST_SIZE = 20, 64, 8
 
 
 def bundle(queries: Packed, classes: Integers, count: int, dim: int) -> Integers:
@@ -25,13 +26,35 @@ def bundle(queries: Packed, classes: Integers, count: int, dim: int) -> Integers
     return counters
 
 
-def margin(
-    queries: Packed, classes: Integers, count: int, dim: int, rng: np.random.Generator
-) -> Integers:
-    """Start from the class means, then `correct` the counters until the right class wins clearly."""
-    means = bundle(queries, classes, count, dim) / np.bincount(classes, minlength=count)[:, None]
-    counters = scaled(means - means.mean(axis=0), _FIRST_SIZE)
-    return refine(counters, queries, classes, rng)
+def first_counters(tallies: Integers, samples: Integers) -> Integers:
+    """Where `margin` starts: how each class's mean differs from the mean of those means."""
+    means = tallies / samples[:, None]
+    return scaled(means - means.mean(axis=0), _FIRST_SIZE)
+
+
+def rehearse(
+    queries: Packed,
+    classes: Integers,
+    wanted: Integers,
+    means: NDArray[np.floating],
+    rng: np.random.Generator,
+) -> Packed:
+    """Make up a query of each `wanted` class, from a real one and the classes' mean ±1 bits.
+
+    Just enough bits flip to give the wanted means, so it keeps the real query's way of being unusual.
+    """
+    chances, made = (
+        ((means + 1) / 2).astype(np.float32),
+        np.empty((len(wanted), queries.shape[1]), np.uint64),
+    )
+    for batch in batches(len(wanted), 4 * means.shape[1]):
+        real = rng.integers(len(queries), size=len(wanted[batch]))
+        chance, spot = chances[classes[real]], rng.random((len(real), means.shape[1]), np.float32)
+        spot = np.where(
+            unpack(queries[real], means.shape[1]), spot * chance, 1 - spot * (1 - chance)
+        )
+        made[batch] = pack(spot < chances[wanted[batch]])
+    return made
 
 
 def wanted_margin(counters: Integers, queries: Packed, classes: Integers) -> int:
@@ -50,7 +73,7 @@ def wanted_margin(counters: Integers, queries: Packed, classes: Integers) -> int
 def refine(
     counters: Integers, queries: Packed, classes: Integers, rng: np.random.Generator
 ) -> Integers:
-    """Correct the counters in shuffled batches, and return their mean over the later epochs."""
+    """The `margin` rule: correct the counters in shuffled batches, and return their mean over the later epochs."""
     counters = np.clip(counters, -COUNTER_LIMIT, COUNTER_LIMIT).astype(np.int16)
     total, wanted = np.zeros(counters.shape, np.int64), wanted_margin(counters, queries, classes)
     parts = -(-len(classes) // _BATCH)
@@ -88,6 +111,6 @@ def _leads(counters: Integers, queries: Packed, classes: Integers) -> tuple[Inte
     return distances[each, rivals] - own, rivals
 
 
-def scaled(counters: Integers | NDArray[np.floating], size: int = _VOTE_SIZE) -> Integers:
+def scaled(counters: Integers | NDArray[np.floating], size: int = VOTE_SIZE) -> Integers:
     """Scale to a mean magnitude of `size`, so that every task has an equal vote in the memory."""
     return np.rint(counters * (size / (np.abs(counters).mean() or 1))).astype(np.int64)

@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from hdloom.binary.learning import learn as learn
     from hdloom.binary.training import train as train
     from hdloom.blocks import block as block
     from hdloom.bridge.imagining import fuse as fuse
@@ -37,6 +38,7 @@ _HOMES = {
     "imagine": "bridge.imagining",
     "train_bridge": "bridge.training",
     "generate": "generating",
+    "learn": "binary.learning",
     "load": "model",
     "read_data": "data.source",
     "reproduce": "reproducing",

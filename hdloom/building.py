@@ -49,6 +49,8 @@ class Built:
     link_samples_per_second: float
     baud: int
     folding: str
+    model_bits: int
+    training_bits: int
 
 
 @dataclass(frozen=True)
@@ -132,6 +134,8 @@ def build(
         ),
         baud=baud,
         folding=target.design.folding_text,
+        model_bits=target.design.memory_bits()[0],
+        training_bits=target.design.memory_bits()[1],
     )
 
 

@@ -33,6 +33,7 @@ class Design(ABC, Generic[M]):
     stages: ClassVar[dict[str, str]]
     """The core's output streams in the order of its pipeline, and the stage that each shows."""
 
+    training_memories: ClassVar[tuple[str, ...]] = ()
     usual_luts: ClassVar[int]
     """The most LUTs to spend unless the user asks for more."""
 
@@ -128,8 +129,13 @@ class Design(ABC, Generic[M]):
         return design
 
     @classmethod
-    def identified(cls, model: M, identity: bytes) -> Self:
+    def identified(cls, model: M, identity: bytes) -> "Design[M]":
         """The design that gave this `identity`, with `model` in it."""
+        return cls.matching(model, identity)
+
+    @classmethod
+    def matching(cls, model: M, identity: bytes) -> Self:
+        """The same, if it is of this very class."""
         if not identity.startswith(_MAGIC):
             raise InputError("the design on the board speaks another protocol; build it again")
         if identity[3:11] != cls.default(model).identity[3:11]:
@@ -146,19 +152,35 @@ class Design(ABC, Generic[M]):
         return _MAGIC + fingerprint + b"".join(struct.pack("<H", n) for n in astuple(self.folding))
 
     @property
+    def patience(self) -> int:
+        """Cycles of silence after which the core has surely stopped."""
+        return 8 * self.cycles + self.memory_bits()[1] + 10_000
+
+    @property
     def folding_text(self) -> str:
         return ",".join(f"{name}={value}" for name, value in vars(self.folding).items())
 
-    def columns(self, *, spram_only: bool = False) -> Iterator[tuple[int, Integers]]:
-        """The `load` address and the words of each column of each memory."""
-        for name, image in self.images().items():
-            if (ram := self.memories[name]).spram or not spram_only:
-                for column, content in enumerate(to_columns(image)):
-                    yield ADDRESS.const({"memory": ram.number, "column": column}).as_bits(), content
+    def memory_bits(self) -> tuple[int, int]:
+        """The size of the deployed model, and of what is there only for learning."""
+        sizes = {name: ram.width * ram.depth for name, ram in self.memories.items()}
+        training = sum(sizes[name] for name in self.training_memories)
+        return sum(sizes.values()) - training, training
+
+    def columns(self, images: Mapping[str, Image]) -> Iterator[tuple[int, Integers]]:
+        """The `load` address and the words of each column of each image."""
+        for name, image in images.items():
+            for column, content in enumerate(to_columns(image)):
+                place = {"memory": self.memories[name].number, "column": column}
+                yield ADDRESS.const(place).as_bits(), content
 
     def load_words(self, *, spram_only: bool = False) -> Words:
-        """The same as words of the `load` port."""
-        columns = list(self.columns(spram_only=spram_only))
+        """The model, as words of the `load` port."""
+        images = {
+            n: image
+            for n, image in self.images().items()
+            if self.memories[n].spram or not spram_only
+        }
+        columns = list(self.columns(images))
         return words(
             address=np.concatenate([first + np.arange(len(content)) for first, content in columns]),
             data=np.concatenate([content for _, content in columns]),

@@ -3,11 +3,12 @@
 import secrets
 import zlib
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from amaranth import Shape
 from amaranth.lib.data import StructLayout
 
 from hdloom.design import Design
@@ -17,13 +18,14 @@ from hdloom.model import Model
 from hdloom.rtl.framing import CRC_BYTES, END, ESCAPE, ESCAPED_END, ESCAPED_ESCAPE
 from hdloom.rtl.link import FRAME_OVERHEAD, HEADER, Command, Status, ring_depth
 from hdloom.rtl.pipeline import parts
+from hdloom.rtl.ram import Image
 
 _ESCAPES = [
     (bytes([ESCAPE]), bytes([ESCAPE, ESCAPED_ESCAPE])),
     (bytes([END]), bytes([ESCAPE, ESCAPED_END])),
 ]
 _ATTEMPTS = 8
-_NOISE_LIMIT = 1 << 15
+_NOISE_LIMIT = 1 << 19
 """Bytes to read while waiting for one reply, in case something else is talking on the port."""
 
 
@@ -77,7 +79,17 @@ class Driver:
         [_, identity] = self.exchange([Request(Command.CLAIM), Request(Command.IDENTIFY)])
         self.design = model.design_type().identified(model, identity)
         self._window = ring_depth(_body_bytes(self.design))
-        deque(self.exchange(self._writes()), maxlen=0)
+        self.load(self.design.images())
+
+    def load(self, images: Mapping[str, Image]) -> None:
+        """Write memories, by name."""
+        step = (self._window // 2 - FRAME_OVERHEAD - 1) // 4
+        writes = (
+            Request(Command.WRITE, address + start, content[start : start + step].tobytes())
+            for address, content in self.design.columns(images)
+            for start in range(0, len(content), step)
+        )
+        deque(self.exchange(writes), maxlen=0)
 
     def process(self, inputs: Integers, tasks: Integers) -> dict[str, Integers]:
         """Each field of the core's result, for each sample."""
@@ -101,10 +113,12 @@ class Driver:
         bits = np.unpackbits(
             octets.reshape(len(inputs), -1, parts(layout.size, 8)), axis=-1, bitorder="little"
         )
-        return {
-            name: bits[..., field.offset :][..., : field.width] @ (1 << np.arange(field.width))
-            for name, field in layout
-        }
+        answers = {}
+        for name, field in layout:
+            weights = 1 << np.arange(field.width)
+            weights[-1] *= -1 if Shape.cast(field.shape).signed else 1
+            answers[name] = bits[..., field.offset :][..., : field.width] @ weights
+        return answers
 
     def exchange(self, requests: Iterable[Request]) -> Iterator[bytes]:
         """The body of each reply, in order.
@@ -141,14 +155,6 @@ class Driver:
             if reply[-1]:
                 raise CheckFailed(f"the board refused a {request.command.name} command")
             yield reply[:-1]
-
-    def _writes(self) -> Iterator[Request]:
-        step = (self._window // 2 - FRAME_OVERHEAD - 1) // 4
-        for address, content in self.design.columns():
-            for start in range(0, len(content), step):
-                yield Request(
-                    Command.WRITE, address + start, content[start : start + step].tobytes()
-                )
 
     def _send(self, request: Request) -> int:
         self._sequence = (self._sequence + 1) % (1 << HEADER["sequence"].width)

@@ -34,6 +34,10 @@ class Generated:
     top: str
     folding: str
     cycles_per_sample: int
+    model_bits: int
+    """Rows, thresholds and any stored IDs or weights."""
+    training_bits: int
+    """Counters that are there only for on-chip learning."""
 
 
 def generate(
@@ -63,7 +67,9 @@ def generate(
         design = core_verilog(target, top=name)
     path = Path(folder, f"{name}.v")
     write_files({path: design.text.encode()})
-    return Generated([path], name, target.design.folding_text, target.design.cycles)
+    return Generated(
+        [path], name, target.design.folding_text, target.design.cycles, *target.design.memory_bits()
+    )
 
 
 def check_module_name(name: str) -> None:

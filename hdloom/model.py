@@ -43,6 +43,12 @@ class Schema(BaseModel, frozen=True):
     split: bool = False
     """Whether the tasks are groups of labels, so that a label gives away its task."""
 
+    def task_of(self, labels: NDArray[np.generic]) -> NDArray[np.int64]:
+        """The task that has each label, or −1."""
+        found = names.find(labels, [label for task in self.tasks for label in task.labels])
+        owners = np.repeat(np.arange(len(self.tasks)), [len(task.labels) for task in self.tasks])
+        return np.where(found < 0, -1, owners[found])
+
 
 @dataclass(frozen=True)
 class Score:
@@ -112,17 +118,19 @@ class Model(ABC):
         self, x: ArrayLike | Data, task: ArrayLike | None, *, labelled: bool
     ) -> tuple[Dataset, Integers]:
         """The samples, checked against the model, and the task number of each."""
+        data = self.samples(x, labelled=self.needs_labels(task, labelled), part="test")
+        return data, self._task_numbers(data, task)
+
+    def samples(self, x: ArrayLike | Data, *, labelled: bool, part: str) -> Dataset:
         if isinstance(x, str | os.PathLike):
-            data = read_data(
-                x, like=self.layout, labelled=self.needs_labels(task, labelled), part="test"
-            )
+            data = read_data(x, like=self.layout, labelled=labelled, part=part)
         else:
             data = x if isinstance(x, Dataset) else Dataset.from_arrays(x)
-        if data.x.shape[1] != self.features:
+        if (features := data.x.shape[1]) != self.features:
             raise InputError(
-                f"the model takes {self.features} features, and the data has {data.x.shape[1]}"
+                f"the model takes {self.features} features, and the data has {features}"
             )
-        return data, self._task_numbers(data, task)
+        return data
 
     def needs_labels(self, task: object, labelled: bool) -> bool:
         return labelled or (self.schema.split and task is None)
@@ -183,12 +191,11 @@ class Model(ABC):
             raise InputError(
                 f"the model has {len(tasks)} tasks ({some(known)}): give each sample's task, or --task-id"
             )
-        found = names.find(data.labels, [label for each in tasks for label in each.labels])
-        if (found < 0).any():
+        if ((numbers := self.schema.task_of(data.labels)) < 0).any():
             raise InputError(
-                f"no task has the label {some(names.distinct(data.labels[found < 0]))}"
+                f"no task has the label {some(names.distinct(data.labels[numbers < 0]))}"
             )
-        return np.repeat(np.arange(len(tasks)), [len(each.labels) for each in tasks])[found]
+        return numbers
 
 
 def filled(x: Numbers, fill: NDArray[np.float64]) -> Numbers:

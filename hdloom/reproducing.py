@@ -10,7 +10,7 @@ from hdloom.files import StrPath, check_writable
 if TYPE_CHECKING:
     from hdloom.papers.report import Report
 
-PAPERS = ("bridge",)
+PAPERS = ("tphdc", "bridge")
 
 
 def reproduce(paper: str, folder: StrPath, *, quick: bool = False) -> "Report":

@@ -65,7 +65,7 @@ def simulated_port(target: Target) -> Iterator[SimulatedPort]:
     """The link runs as fast as its UART allows, since every cycle has to be simulated."""
     verilog = link_verilog(target, MIN_CYCLES_PER_BIT * defaults.BAUD / 1e6, defaults.BAUD)
     with open_harness(verilog) as harness:
-        patience = 8 * target.design.cycles + 20_000
+        patience = target.design.patience
         yield SimulatedPort(harness, cycles_per_bit=MIN_CYCLES_PER_BIT, timeout_cycles=patience)
 
 

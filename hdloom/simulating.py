@@ -132,7 +132,7 @@ def scenario(design: Design[Any], inputs: Integers, tasks: Integers) -> Scenario
         samples=len(inputs),
         load=design.load_words(spram_only=True) if design.spram else {},
         period=design.cycles,
-        patience=_patience(design),
+        patience=design.patience,
     )
 
 
@@ -157,15 +157,11 @@ def first_wrong_stage(
     return first
 
 
-def _patience(design: Design[Any]) -> int:
-    return 8 * design.cycles + 1000
-
-
 def _run(
     harness: Harness, design: Design[Any], inputs: Integers, tasks: Integers
 ) -> tuple[dict[str, Words], Run]:
     expected = design.expected(inputs, tasks)
-    run = harness.run({"i": design.stimulus(inputs, tasks)}, expected, patience=_patience(design))
+    run = harness.run({"i": design.stimulus(inputs, tasks)}, expected, patience=design.patience)
     for stream, stage in design.stages.items():
         if count(run.outputs[stream]) < count(expected[stream]):
             raise CheckFailed(f"the Verilog stopped giving results at the {stage} stage")

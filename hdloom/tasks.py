@@ -2,16 +2,17 @@
 
 import logging
 from collections.abc import Sequence
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from hdloom.data import names
-from hdloom.data.dataset import Dataset, Label, Numbers
+from hdloom.data.dataset import Dataset, Label, Numbers, per_sample
 from hdloom.data.source import read_data
 from hdloom.errors import InputError, some
-from hdloom.golden.bits import Integers
+from hdloom.golden.bits import Bits, Integers
 from hdloom.golden.task_key import MAX_TASKS
 from hdloom.model import Data, Schema, Task
 
@@ -31,68 +32,103 @@ class Sorted(NamedTuple):
     tasks: Integers
     rows: Integers
 
-
-def sort_into_tasks(data: Data, split: Split | None = None) -> Sorted:
-    """Tasks come from `split`, or else from the data, or else there is one."""
-    data = data if isinstance(data, Dataset) else read_data(data)
-    labels = data.require_labels()
-    known = names.distinct(labels)
-    if len(known) > max(20, len(data) // 2) or (len(known) > MAX_CLASSES and data.tasks is None):
-        raise InputError(
-            f"{len(data):,} samples have {len(known):,} different labels, which looks like a measurement "
-            f"and not a class; check --label (the limit is {MAX_CLASSES:,} classes)"
+    def only(self, chosen: Bits) -> "Sorted":
+        return (
+            self
+            if chosen.all()
+            else Sorted(self.schema, self.x[chosen], self.tasks[chosen], self.rows[chosen])
         )
 
-    if split is not None:
-        if data.tasks is not None:
-            raise InputError(
-                "the data already says which task each sample is in, so it takes no --split"
-            )
-        tasks = _groups(split, labels, known)
-        if (tasks < 0).any():
-            _log.warning(
-                "Leaving out the labels that are in no group: %s",
-                some(names.distinct(labels[tasks < 0])),
-            )
-            data, labels, tasks = data[tasks >= 0], labels[tasks >= 0], tasks[tasks >= 0]
-        task_names: Sequence[Label] = range(tasks.max() + 1)
-    elif data.tasks is not None:
-        task_names = names.distinct(data.tasks)
-        tasks = names.find(data.tasks, task_names)
-    else:
-        task_names, tasks = [0], np.zeros(len(data), np.int64)
-    if len(task_names) > MAX_TASKS:
-        raise InputError(f"the data has {len(task_names):,} tasks; the limit is {MAX_TASKS:,}")
 
-    described, rows = [], np.empty(len(data), np.int64)
+def sort_into_tasks(
+    data: Data,
+    split: Split | None = None,
+    *,
+    task: ArrayLike | None = None,
+    schema: Schema | None = None,
+) -> Sorted:
+    """Tasks come from `split`, `task` or the data. They extend those of a model's `schema`."""
+    data = data if isinstance(data, Dataset) else read_data(data)
+    schema = schema or Schema(sample_shape=data.sample_shape, table=data.table, tasks=())
+    labels = data.require_labels()
+    if not schema.tasks and (found := len(np.unique(labels))) > max(20, len(data) // 2):
+        raise InputError(
+            f"{len(data):,} samples have {found:,} labels, which is not a set of classes; check --label"
+        )
+
+    given = data.tasks if task is None else per_sample("task", task, len(data))
+    if split is not None and given is not None:
+        raise InputError("each sample's task is already given, so there can be no --split")
+    task_names = [each.name for each in schema.tasks]
+    if given is not None:
+        task_names = _extended(task_names, given)
+        tasks = names.find(given, task_names)
+    else:
+        tasks = (
+            _implied_tasks(schema, labels)
+            if split is None
+            else _groups(split, labels, len(task_names))
+        )
+        unused = (n for n in count(len(task_names)) if names.find(np.array([n]), task_names) < 0)
+        task_names += islice(unused, max(0, tasks.max() + 1 - len(task_names)))
+    if len(task_names) > MAX_TASKS:
+        raise InputError(f"that makes {len(task_names):,} tasks; the limit is {MAX_TASKS:,}")
+    if (tasks < 0).any():
+        _log.warning(
+            "Leaving out the labels that are in no group: %s",
+            some(names.distinct(labels[tasks < 0])),
+        )
+
+    described, rows = [], np.zeros(len(data), np.int64)
     for number, name in enumerate(task_names):
         members = tasks == number
-        task = Task(name=name, labels=names.distinct(labels[members]))
-        if not 2 <= len(task.labels) <= MAX_CLASSES:
+        classes = _extended(
+            schema.tasks[number].labels if number < len(schema.tasks) else (), labels[members]
+        )
+        if not 2 <= len(classes) <= MAX_CLASSES:
             which = f"task {name!r}" if len(task_names) > 1 else "the data"
-            found = "only one class" if len(task.labels) == 1 else f"{len(task.labels):,} classes"
+            amount = "only one class" if len(classes) == 1 else f"{len(classes):,} classes"
             raise InputError(
-                f"{which} has {found} ({some(task.labels)}); it needs 2 to {MAX_CLASSES:,}"
+                f"{which} has {amount} ({some(classes)}); it needs 2 to {MAX_CLASSES:,}"
             )
-        rows[members] = names.find(labels[members], task.labels)
-        described.append(task)
-    schema = Schema(
-        sample_shape=data.sample_shape,
-        table=data.table,
-        tasks=tuple(described),
-        split=split is not None,
-    )
-    return Sorted(schema, data.x, tasks, rows)
+        rows[members] = names.find(labels[members], classes)
+        described.append(Task(name=name, labels=tuple(classes)))
+
+    spellings = [str(label) for each in described for label in each.labels]
+    by_label = (schema.split or split is not None) and len(set(spellings)) == len(spellings)
+    schema = schema.model_copy(update={"tasks": tuple(described), "split": by_label})
+    return Sorted(schema, data.x, tasks, rows).only(tasks >= 0)
 
 
-def _groups(split: Split, labels: NDArray[np.generic], known: Sequence[Label]) -> NDArray[np.int64]:
-    """The group of each sample, or −1."""
+def _extended(known: Sequence[Label], given: NDArray[np.generic]) -> list[Label]:
+    """`known`, then the names that it lacks. Whole numbers read from text stay whole numbers."""
+    new = names.distinct(given[names.find(given, known) < 0])
+    if known and type(known[0]) is int:
+        return [*known, *(int(name) if str(name).lstrip("-").isdecimal() else name for name in new)]
+    return [*known, *new]
+
+
+def _implied_tasks(schema: Schema, labels: NDArray[np.generic]) -> NDArray[np.int64]:
+    """With `--split` a label says its task, and new labels make a new task. Otherwise there is one."""
+    if schema.split:
+        tasks = schema.task_of(labels)
+        return np.where(tasks < 0, len(schema.tasks), tasks)
+    if len(schema.tasks) > 1:
+        raise InputError(
+            f"the model has {len(schema.tasks)} tasks: give each sample's task, or --task-id"
+        )
+    return np.zeros(len(labels), np.int64)
+
+
+def _groups(split: Split, labels: NDArray[np.generic], first: int) -> NDArray[np.int64]:
+    """The group of each sample, counted from `first`, or −1."""
     if isinstance(split, str):
         split = [[label.strip() for label in group.split(",")] for group in split.split("/")]
+    if not len(split) or not all(map(len, split)):
+        raise InputError("--split has an empty group")
+    known = names.distinct(labels)
     group_of = np.full(len(known), -1)
-    for number, group in enumerate(split):
-        if not len(group):
-            raise InputError("--split has an empty group")
+    for number, group in enumerate(split, start=first):
         for label, place in zip(group, names.find(np.array(group), known), strict=True):
             if place < 0:
                 raise InputError(
@@ -102,6 +138,16 @@ def _groups(split: Split, labels: NDArray[np.generic], known: Sequence[Label]) -
                 raise InputError(f"--split has the label {label!r} twice")
             group_of[place] = number
     return group_of[names.find(labels, known)]
+
+
+def hold_out(samples: Sorted, share: float, rng: np.random.Generator) -> Bits:
+    """A random `share` of each class of each task, rounded down so that rare ones keep theirs."""
+    groups = samples.tasks * MAX_CLASSES + samples.rows
+    order = np.lexsort((rng.random(len(groups)), groups))
+    _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
+    held = np.empty(len(groups), bool)
+    held[order] = np.arange(len(groups)) < np.repeat(starts + (share * sizes).astype(int), sizes)
+    return held
 
 
 def medians(x: Numbers) -> NDArray[np.float64]:

@@ -61,7 +61,8 @@ class BundlerShape:
 
     def pipeline(self, family: Family) -> int:
         """Cycles from the last phases to the result."""
-        return 1 + compress_latency(self.heights, family) + 1 + cordic_latency(self.bits)
+        summed = 1 + family.product_latency + compress_latency(self.heights, family) + 1
+        return summed + cordic_latency(self.bits)
 
 
 def _products(values: Sequence[Value], weights: Sequence[Value]) -> list[_Term]:
@@ -109,12 +110,13 @@ def bundle(
         # A negative bit is added as its complement, and the excess is taken off at the start.
         columns, excess = [Cat() for _ in shape.heights], 0
         for column, negative, bits in _products(planes(m, values, name=name), weight_planes):
+            product = wire(m, ~bits if negative else bits, name="product")
             columns[column] = Cat(
-                columns[column], wire(m, ~bits if negative else bits, name="product")
+                columns[column], delay(m, product, family.product_latency, name="held")
             )
             excess += negative * shape.lanes << column
         start = -excess * parts(shape.inputs, shape.lanes) % 2 ** len(total)
-        step = at[1 + compress_latency(shape.heights, family)]
+        step = at[1 + family.product_latency + compress_latency(shape.heights, family)]
         m.d.comb += total.eq(
             accumulate(m, compress(m, columns, family), step=step, start=start, bits=len(total))
         )

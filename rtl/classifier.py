@@ -38,6 +38,28 @@ class ClassifierShape:
         return self.encoder.memories | self.search.memories
 
 
+def classifier_ports(encoder: Encoder, search: AssociativeMemory) -> dict[str, wiring.Member]:
+    return {
+        "i": encoder.signature.members["i"],
+        "o": search.signature.members["o"],
+        "query": Out(stream.Signature(encoder.o.p.shape(), always_ready=True)),
+        "distances": search.signature.members["distances"],
+        "load": In(LOAD),
+    }
+
+
+def show_results(
+    m: Module, core: wiring.Component, encoder: Encoder, search: AssociativeMemory
+) -> None:
+    """Drive the outputs among `classifier_ports`."""
+    wiring.connect(m, search.o, wiring.flipped(core.o))
+    wiring.connect(m, search.distances, wiring.flipped(core.distances))
+    m.d.comb += [
+        core.query.valid.eq(encoder.o.valid & encoder.o.ready),
+        core.query.p.eq(encoder.o.p),
+    ]
+
+
 class Classifier(wiring.Component):
     """Classifies one sample per `shape.cycles`, with no gap between samples.
 
@@ -51,15 +73,7 @@ class Classifier(wiring.Component):
         self._encoder = Encoder(shape.encoder, images=images, family=family)
         self._search = AssociativeMemory(shape.search, images=images, family=family)
         self.latency = self._encoder.latency + self._search.latency
-        super().__init__(
-            {
-                "i": self._encoder.signature.members["i"],
-                "o": self._search.signature.members["o"],
-                "query": Out(stream.Signature(self._encoder.o.p.shape(), always_ready=True)),
-                "distances": self._search.signature.members["distances"],
-                "load": In(LOAD),
-            }
-        )
+        super().__init__(classifier_ports(self._encoder, self._search))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -67,12 +81,7 @@ class Classifier(wiring.Component):
         m.submodules.search = search = self._search
         wiring.connect(m, wiring.flipped(self.i), encoder.i)
         wiring.connect(m, encoder.o, search.i)
-        wiring.connect(m, search.o, wiring.flipped(self.o))
-        wiring.connect(m, search.distances, wiring.flipped(self.distances))
         for half in (encoder, search):
             wiring.connect(m, wiring.flipped(self.load), half.load)
-        m.d.comb += [
-            self.query.valid.eq(encoder.o.valid & encoder.o.ready),
-            self.query.p.eq(encoder.o.p),
-        ]
+        show_results(m, self, encoder, search)
         return m

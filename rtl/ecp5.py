@@ -74,6 +74,7 @@ class ECP5(Family):
 
     name = "ecp5"
     adder_span = 8
+    product_latency = 1
 
     def add_differences(self, m: Module, a: Sequence[Value], b: Sequence[Value]) -> list[Value]:
         return _adders(m, list(zip(a, b, strict=True)))

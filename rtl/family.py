@@ -18,6 +18,8 @@ class Family:
     """The most columns that one adder of the compressor tree covers."""
     first_level_latency = 1
     """Cycles from the kernel's inputs to the registers after `add_differences`."""
+    product_latency = 0
+    """Registers after a multiplier's AND gates. With none, they share the first adders' LUTs."""
     levels_per_stage = 1
     """Levels of adders between two pipeline registers."""
 

@@ -209,7 +209,7 @@ class Dispatcher(wiring.Component):
 
 
 class SerialLink(wiring.Component):
-    """Puts a core behind a UART. It has `i`, `o`, `load` and perhaps `symbol` ports.
+    """Puts a core behind a UART. It has `i`, `o`, `load` and perhaps `symbol` or `report` ports.
 
     A sample is `beats` words of `i`.
     """
@@ -227,7 +227,7 @@ class SerialLink(wiring.Component):
         self._receiver = UartReceiver(cycles_per_bit=cycles_per_bit)
         self._transmitter = UartTransmitter(cycles_per_bit=cycles_per_bit)
         self._results = {
-            name: getattr(core, name) for name in ("o", "symbol") if hasattr(core, name)
+            name: getattr(core, name) for name in ("o", "symbol", "report") if hasattr(core, name)
         }
         results = {name: result.p.shape() for name, result in self._results.items()}
         self._dispatcher = Dispatcher(

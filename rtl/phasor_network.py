@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Module, Mux
 from amaranth.lib import data, fifo, stream, wiring
 from amaranth.lib.wiring import In, Out
 from numpy.typing import NDArray
@@ -146,22 +146,19 @@ class PhasorNetwork(wiring.Component):
             residual.w_data.eq(self.i.p.phase),
         ]
 
-        # The FIFO's output is slow block RAM, so it goes straight into a register.
-        x, change = (
-            Signal.like(self.o.p.phase, name=name, reset_less=True) for name in ("x", "change")
-        )
+        # Two words of slack keep the next block's `ready` from reaching the FIFO's block RAM.
+        change = Mux(second.o.p.mode == Mode.FUSE, 0, second.o.p.phase)
+        parts = Cat(residual.r_data, change, second.o.p.mode)
+        m.submodules.slack = slack = fifo.SyncFIFO(width=len(parts), depth=2)
+        x, change = (slack.r_data.word_select(n, len(change)) for n in range(2))
         m.d.comb += [
-            second.o.ready.eq(self.o.ready | ~self.o.valid),
-            residual.r_en.eq(second.o.valid & second.o.ready),
+            slack.w_en.eq(second.o.valid),
+            slack.w_data.eq(parts),
+            second.o.ready.eq(slack.w_rdy),
+            residual.r_en.eq(second.o.valid & slack.w_rdy),
+            self.o.valid.eq(slack.r_rdy),
             self.o.p.phase.eq(x + change),
+            self.o.p.mode.eq(slack.r_data[2 * len(x) :]),
+            slack.r_en.eq(self.o.ready),
         ]
-        mode = Signal.like(self.o.p.mode, reset_less=True)
-        m.d.comb += self.o.p.mode.eq(mode)
-        with m.If(second.o.ready):
-            m.d.sync += [
-                self.o.valid.eq(second.o.valid),
-                x.eq(residual.r_data),
-                change.eq(Mux(second.o.p.mode == Mode.FUSE, 0, second.o.p.phase)),
-                mode.eq(second.o.p.mode),
-            ]
         return m

@@ -7,12 +7,14 @@ from functools import cache, cached_property
 from typing import ClassVar, Self
 
 import numpy as np
-from amaranth.lib import data
+from amaranth.lib import data, wiring
 
 from hdloom import area
 from hdloom.binary.model import BinaryModel
 from hdloom.boards.table import Resources
 from hdloom.design import Design
+from hdloom.errors import InputError
+from hdloom.golden import classifier as golden
 from hdloom.golden.bits import Integers, unpack
 from hdloom.golden.encoder import even_segments
 from hdloom.rtl.argmin import match_layout
@@ -116,6 +118,23 @@ class BinaryDesign(Design[BinaryModel]):
         designs = cls._balanced(model, lanes, dims)
         return min(designs, key=lambda d: (d.cycles, d.folding.rows, -d.folding.search_lanes))
 
+    @classmethod
+    def identified(cls, model: BinaryModel, identity: bytes) -> "Design[BinaryModel]":
+        """A learning core adds its capacity to its identity."""
+        from hdloom.binary.learning_design import CAPACITY
+
+        plain = len(BinaryDesign.default(model).identity)
+        if len(identity) != plain + CAPACITY.size:
+            return BinaryDesign.matching(replace(model, capacity=None), identity)
+        tasks, rows = CAPACITY.unpack(identity[plain:])
+        needs = model.capacity or (len(model.states), len(model.classifier.memory.rows))
+        if needs[0] > tasks or needs[1] > rows:
+            raise InputError(
+                f"the board has room for {tasks} tasks of {rows} classes, not {needs[0]} of {needs[1]}"
+            )
+        roomy = model.learning(tasks, rows)
+        return roomy.design_type().matching(roomy, identity[:plain])
+
     def shrunk(self, share: float) -> tuple[BinaryModel, str] | None:
         classifier, dim = self.model.classifier, int(self.model.dim * share) // 64 * 64
         if not dim:
@@ -164,17 +183,22 @@ class BinaryDesign(Design[BinaryModel]):
     def spram_choices(self) -> list[str]:
         return [name for name, ram in self.memories.items() if ram.width * ram.depth > 16384]
 
+    def encoder_images(self) -> dict[str, Image]:
+        encoder = self.model.classifier.encoder
+        return self.shape.encoder.images(
+            encoder.thresholds, None if isinstance(encoder.ids, int) else encoder.ids
+        )
+
     def images(self) -> dict[str, Image]:
-        encoder, memory = self.model.classifier.encoder, self.model.classifier.memory
-        ids = None if isinstance(encoder.ids, int) else encoder.ids
+        memory = self.model.classifier.memory
         # A core for one task has no key unit, so its rows are stored with the key taken off.
         rows = memory.rows if self.shape.search.tasks > 1 else memory.class_vectors(0)
-        return {
-            **self.shape.encoder.images(encoder.thresholds, ids),
-            **self.shape.search.images(rows, np.array(memory.row_counts)),
-        }
+        return self.encoder_images() | self.shape.search.images(rows, np.array(memory.row_counts))
 
-    def core(self, family: Family) -> Classifier:
+    def twin(self) -> golden.Classifier:
+        return self.model.classifier
+
+    def core(self, family: Family) -> wiring.Component:
         return Classifier(self.shape, images=self.images(), family=family)
 
     def estimate(self, family: Family) -> Resources:
@@ -188,7 +212,7 @@ class BinaryDesign(Design[BinaryModel]):
         return words(levels=to_bits(beats, encoder.level_bits), task=np.repeat(tasks, self.beats))
 
     def expected(self, inputs: Integers, tasks: Integers) -> dict[str, Words]:
-        trace, search = self.model.classifier(inputs, tasks), self.shape.search
+        trace, search = self.twin()(inputs, tasks), self.shape.search
         queries = fold(unpack(trace.queries, search.dim), 1, search.beat)
         absent = search.dim + 1
         distances = absent - fold(absent - trace.distances, 1, search.parallel)

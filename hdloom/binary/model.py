@@ -1,21 +1,68 @@
 """A trained binary HDC model."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from hdloom.data.dataset import Numbers
-from hdloom.golden.associative_memory import AssociativeMemory
-from hdloom.golden.bits import Integers, pack, unpack
+from hdloom.errors import check_range
+from hdloom.golden import rules
+from hdloom.golden.associative_memory import AssociativeMemory, keyed_sum
+from hdloom.golden.bits import Integers, bipolar, pack, unpack
 from hdloom.golden.classifier import Classifier
 from hdloom.golden.encoder import Encoder
+from hdloom.golden.learner import SUM_LIMIT, VOTE, LearnerState
 from hdloom.golden.quantiser import Quantiser
+from hdloom.golden.task_key import task_key
 from hdloom.model import Model, Schema
 from hdloom.model_file import Arrays
 
 if TYPE_CHECKING:
     from hdloom.binary.design import BinaryDesign
+
+
+class TaskState(NamedTuple):
+    """What lets a task go on learning. None of it is deployed."""
+
+    counters: Integers
+    """`(classes, dim)`; the task's vote in the memory."""
+    tallies: Integers
+    """`(classes, dim)`; the ones minus the zeros of all its samples so far."""
+    samples: Integers
+    """`(classes,)`."""
+
+
+class Validation(NamedTuple):
+    """On samples that were held out of training."""
+
+    accuracy: float
+    majority_rate: float
+    """The accuracy of always naming the task's commonest class."""
+    samples: int
+
+
+def _votes(rule: str, states: Sequence[TaskState]) -> list[Integers]:
+    """Equal for every task: its class vectors under `bundle`, and otherwise its counters."""
+    return [
+        rules.VOTE_SIZE * np.sign(s.counters) if rule == "bundle" else rules.scaled(s.counters)
+        for s in states
+    ]
+
+
+def superpose(rule: str, states: Sequence[TaskState]) -> AssociativeMemory:
+    return AssociativeMemory.superpose(_votes(rule, states))
+
+
+def keyed_states(votes: Integers, states: Sequence[TaskState]) -> list[TaskState]:
+    """Give each task the counters that make a memory with the signs of these `votes`."""
+    return [
+        state._replace(
+            counters=votes[: len(state.counters)] * bipolar(~task_key(task, votes.shape[1]))
+        )
+        for task, state in enumerate(states)
+    ]
 
 
 @dataclass(frozen=True)
@@ -24,8 +71,33 @@ class BinaryModel(Model):
     rule: str
     quantiser: Quantiser
     classifier: Classifier
-    counters: tuple[Integers, ...]
-    """For each task, `(classes, dim)`. They let learning go on, and are not deployed."""
+    states: tuple[TaskState, ...]
+    validation: Validation | None = None
+    capacity: tuple[int, int] | None = None
+    """The tasks and rows that its hardware has room to learn. It is not saved."""
+
+    def learning(self, tasks: int, classes: int | None = None) -> Self:
+        """The same model, whose hardware can learn up to `tasks` tasks of `classes` classes."""
+        rows = max((len(task.labels) for task in self.schema.tasks), default=2)
+        check_range("the tasks that a learning core holds", tasks, max(2, len(self.states)), 256)
+        check_range(
+            "the classes that a learning core holds",
+            classes := rows if classes is None else classes,
+            rows,
+            64,
+        )
+        return replace(self, capacity=(tasks, classes))
+
+    def learner_state(self) -> LearnerState:
+        """What a learning core holds when it knows this model."""
+        assert self.capacity
+        state = LearnerState.empty(self.capacity[1], self.dim, self.capacity[0])
+        if self.states:
+            memory, total = self.classifier.memory, keyed_sum(_votes(self.rule, self.states))
+            sums = np.rint(total * (VOTE / rules.VOTE_SIZE)).clip(-SUM_LIMIT, SUM_LIMIT)
+            state.sums[: len(sums)] = np.where(memory.rows, sums.clip(min=1), sums.clip(max=0))
+            state.row_counts[: len(self.states)] = memory.row_counts
+        return state
 
     @property
     def dim(self) -> int:
@@ -39,18 +111,24 @@ class BinaryModel(Model):
 
     def design_type(self) -> "type[BinaryDesign]":
         from hdloom.binary.design import BinaryDesign  # Amaranth is slow to import.
+        from hdloom.binary.learning_design import LearningDesign
 
-        return BinaryDesign
+        return LearningDesign if self.capacity else BinaryDesign
 
     def dump(self) -> tuple[dict[str, Any], Arrays]:
         encoder = self.classifier.encoder
-        description: dict[str, Any] = {"rule": self.rule, "segments": list(encoder.segments)}
+        description: dict[str, Any] = {
+            "rule": self.rule,
+            "segments": list(encoder.segments),
+            "validation": self.validation and self.validation._asdict(),
+        }
         arrays: dict[str, Any] = {
             "cuts": self.quantiser.cuts,
             "thresholds": encoder.thresholds.astype(np.int32),
             "rows": pack(self.classifier.memory.rows),
-            "counters": np.concatenate(self.counters).astype(np.int32),
         }
+        for name, parts in zip(TaskState._fields, zip(*self.states, strict=True), strict=True):
+            arrays[name] = np.concatenate(parts).astype(np.int32)
         if isinstance(encoder.ids, int):
             description["id_seed"] = encoder.ids
         else:
@@ -70,5 +148,14 @@ class BinaryModel(Model):
             description["rule"],
             Quantiser(arrays["cuts"]),
             Classifier(encoder, memory),
-            tuple(np.split(arrays["counters"], np.cumsum(row_counts)[:-1])),
+            tuple(
+                map(
+                    TaskState,
+                    *(
+                        np.split(arrays[name], np.cumsum(row_counts)[:-1])
+                        for name in TaskState._fields
+                    ),
+                )
+            ),
+            description["validation"] and Validation(**description["validation"]),
         )

@@ -122,7 +122,7 @@ class BridgeDesign(Design[BridgeModel]):
     def estimate(self, family: Family) -> Resources:
         shape = self.shape
         residual = area.memory(family, shape.bits, residual_depth(shape.dim)).plus(
-            area.logic(family, luts=35, paired=55)
+            area.logic(family, luts=60, paired=70)
         )
         fuser = area.logic(family, luts=40 + 4 * shape.bits, paired=25 + 2 * shape.bits)
         if shape.blocks > 2:
@@ -157,7 +157,12 @@ def _tables_area(family: Family, count: int, bits: int, table_bits: int) -> Reso
 
 def _bundler_area(shape: BundlerShape, family: Family) -> Resources:
     total, steps = shape.largest.bit_length() + 1, shape.bits + 2
-    products = area.logic(family, luts=sum(shape.heights) * (1 if family.name == "ecp5" else 0.67))
+    gates = sum(shape.heights)
+    products = (
+        area.logic(family, paired=gates)
+        if family.product_latency
+        else area.logic(family, luts=gates)
+    )
     half = area.tree(family, shape.heights).plus(
         products, area.adder(family, total), area.logic(family, luts=total)
     )

@@ -21,6 +21,7 @@ app = typer.Typer(
 for verb in (
     hardware.demo,
     models.train,
+    models.learn,
     models.predict,
     models.evaluate,
     hardware.generate,

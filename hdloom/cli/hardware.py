@@ -13,6 +13,7 @@ from hdloom.cli.console import report
 
 if TYPE_CHECKING:
     from hdloom.building import Built
+    from hdloom.generating import Generated
     from hdloom.simulating import Simulated
 
 
@@ -28,6 +29,13 @@ def _simulation_lines(result: "Simulated") -> list[str]:
     ]
 
 
+def _memory_line(result: "Built | Generated") -> str:
+    training = (
+        f", and {result.training_bits:,} of training counters" if result.training_bits else ""
+    )
+    return f"Memory     {result.model_bits:,} bits of model{training}"
+
+
 def _build_lines(result: "Built") -> list[str]:
     counts = {
         "LUTs": result.luts,
@@ -38,6 +46,7 @@ def _build_lines(result: "Built") -> list[str]:
     }
     return [
         f"Area       {', '.join(f'{count:,} {unit}' for unit, count in counts.items() if count)}",
+        _memory_line(result),
         f"Clock      {result.clock_mhz:g} MHz; timing is met up to {result.fmax_mhz:.1f} MHz",
         f"Core       {result.samples_per_second:,.0f} samples/s, {result.latency_us:.2f} µs latency",
         f"UART       at most {result.link_samples_per_second:,.0f} samples/s at {result.baud:,} baud",
@@ -70,13 +79,14 @@ def generate(
     name: Annotated[str, Option(help="The name of the Verilog module.")] = "hdloom_core",
     luts: o.Luts = None,
     folding: o.Folding = None,
+    learning: o.Learning = None,
     clock: o.Clock = None,
     baud: o.Baud = defaults.BAUD,
     as_json: o.Json = False,
 ) -> None:
     """Write a model's Verilog: portable, or tuned to a board."""
     result = hdloom.generate(
-        hdloom.load(model),
+        o.with_learning(hdloom.load(model), learning),
         output,
         board=board,
         bus=bus,
@@ -90,6 +100,7 @@ def generate(
         f"Verilog    {result.verilog[0]}, module {result.top}",
         f"Folding    {result.folding}",
         f"Cycles     {result.cycles_per_sample:,} per sample",
+        _memory_line(result),
     ]
     report(result, lines, as_json=as_json)
 
@@ -107,12 +118,13 @@ def simulate(
     task_id: o.TaskId = None,
     luts: o.Luts = None,
     folding: o.Folding = None,
+    learning: o.Learning = None,
     as_json: o.Json = False,
 ) -> None:
     """Run the Verilog on data, and compare it bit for bit with the golden model."""
     loaded, samples = o.open_for(model, data, label, task, task_id, labelled=True)
     result = hdloom.simulate(
-        loaded,
+        o.with_learning(loaded, learning),
         samples,
         task=task_id,
         board=board,
@@ -138,13 +150,14 @@ def build(
     baud: o.Baud = defaults.BAUD,
     luts: o.Luts = None,
     folding: o.Folding = None,
+    learning: o.Learning = None,
     seed: Annotated[int, Option(min=0, max=2**31 - 1, help="The placer's seed.")] = 1,
     program: Annotated[bool, Option("--program", help="Send the bitstream to the board.")] = False,
     as_json: o.Json = False,
 ) -> None:
     """Build a bitstream, with a folding that fits and a clock that meets timing."""
     result = hdloom.build(
-        hdloom.load(model),
+        o.with_learning(hdloom.load(model), learning),
         output,
         board=board,
         clock_mhz=clock,

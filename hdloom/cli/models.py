@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import hdloom
+from hdloom import defaults
 from hdloom.cli import options as o
 from hdloom.cli.console import report
 
 if TYPE_CHECKING:
+    from hdloom.binary.model import Validation
     from hdloom.model import Model
 
 
@@ -19,22 +21,65 @@ def train(
     output: o.OutputFile,
     label: o.Label = None,
     task: o.Task = None,
-    split: Annotated[
-        str | None, Option(help="Make a task of each group of labels: 0,1/2,3.")
+    split: o.Split = None,
+    rule: Annotated[
+        str, Option(help="margin, bundle, or learned (which needs PyTorch).")
+    ] = "margin",
+    dim: Annotated[
+        int | None, Option(help="Bits in a hypervector: 2048, or 512 if learned.")
     ] = None,
-    rule: Annotated[str, Option(help="margin or bundle.")] = "margin",
-    dim: Annotated[int, Option(help="Bits in a hypervector.")] = 2048,
     levels: Annotated[
-        int | None, Option(help="Levels per feature: 16, or 4 above 128 features.")
+        int | None, Option(help="Levels per feature: 16, or fewer above 128 features.")
     ] = None,
+    shift: Annotated[
+        int, Option(metavar="PIXELS", help="Move images about while learning them.")
+    ] = 0,
+    epochs: Annotated[int | None, Option(help="Epochs of the learned rule: 100.")] = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
     """Train a binary HDC model."""
     check_output(output, data)
     samples = hdloom.read_data(data, label=label, task=task)
-    model = hdloom.train(samples, split=split, rule=rule, dim=dim, levels=levels, seed=seed)
-    save_and_report(model, output, len(samples), as_json)
+    model = hdloom.train(
+        samples,
+        split=split,
+        rule=rule,
+        dim=dim,
+        levels=levels,
+        shift=shift,
+        epochs=epochs,
+        seed=seed,
+    )
+    save_and_report(model, output, len(samples), as_json, model.validation)
+
+
+def learn(
+    model: o.ModelPath,
+    data: o.Data,
+    output: o.OutputFile,
+    label: o.Label = None,
+    task: o.Task = None,
+    task_id: o.TaskId = None,
+    split: o.Split = None,
+    forget: Annotated[
+        bool, Option("--forget", help="Drop the old tasks, and keep only the encoder.")
+    ] = False,
+    port: Annotated[
+        str | None, Option(help="Learn new tasks on the board at this port, or sim.")
+    ] = None,
+    baud: o.Baud = defaults.BAUD,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+) -> None:
+    """Add samples, classes or tasks to a model, without its old data."""
+    check_output(output, data)
+    loaded = hdloom.load(model)
+    samples = hdloom.read_data(data, label=label, task=task, like=loaded.layout)
+    grown = hdloom.learn(
+        loaded, samples, task=task_id, split=split, forget=forget, seed=seed, port=port, baud=baud
+    )
+    save_and_report(grown, output, len(samples), as_json)
 
 
 def check_output(output: Path, data: str) -> None:
@@ -45,7 +90,13 @@ def check_output(output: Path, data: str) -> None:
         raise hdloom.InputError(f"the result would overwrite its source, {data}")
 
 
-def save_and_report(model: "Model", output: Path, samples: int, as_json: bool) -> None:
+def save_and_report(
+    model: "Model",
+    output: Path,
+    samples: int,
+    as_json: bool,
+    validation: "Validation | None" = None,
+) -> None:
     model.save(output)
     tasks = model.schema.tasks
     classes = len({label for task in tasks for label in task.labels})
@@ -59,7 +110,18 @@ def save_and_report(model: "Model", output: Path, samples: int, as_json: bool) -
     }
     count = "one task" if len(tasks) == 1 else f"{len(tasks)} tasks"
     line = f"{output}: {classes} classes in {count}, {model.features} features, D = {model.dim}"
-    report(result, [line], as_json=as_json)
+    lines = [line]
+    if validation:
+        accuracy, majority, count = validation
+        result |= {
+            "held_out_accuracy": accuracy,
+            "majority_rate": majority,
+            "held_out_samples": count,
+        }
+        lines.append(
+            f"Accuracy {accuracy:.2%} on {count:,} held-out samples; the commonest class alone gets {majority:.2%}"
+        )
+    report(result, lines, as_json=as_json)
 
 
 def predict(
@@ -91,7 +153,7 @@ def evaluate(
 
 
 def reproduce(
-    paper: Annotated[str, Argument(help="bridge.", show_default=False)],
+    paper: Annotated[str, Argument(help="tphdc or bridge.", show_default=False)],
     output: o.OutputFolder,
     quick: Annotated[bool, Option("--quick", help="A small run, to see that it works.")] = False,
     as_json: o.Json = False,

@@ -1,5 +1,6 @@
 """Arguments and options that several verbs share."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -42,6 +43,17 @@ Folding = Annotated[
     str | None, Option("--folding", help="Use this folding, in the form that results print it.")
 ]
 Baud = Annotated[int, Option("--baud", help="The serial link's rate.")]
+Learning = Annotated[
+    str | None,
+    Option(
+        "--learning",
+        metavar="TASKS[,CLASSES]",
+        help="Add on-chip learning, with room for this many.",
+    ),
+]
+Split = Annotated[
+    str | None, Option("--split", help="Make a task of each group of labels: 0,1/2,3.")
+]
 Clock = Annotated[float | None, Option("--clock", metavar="MHZ", help="The core's clock.")]
 
 
@@ -60,3 +72,13 @@ def open_for(
     return model, hdloom.read_data(
         data, label=label, task=task, like=model.layout, labelled=labelled, part="test"
     )
+
+
+def with_learning(model: "Model", capacity: str | None) -> "Model":
+    from hdloom.binary.model import BinaryModel
+
+    if capacity is None:
+        return model
+    if not isinstance(model, BinaryModel) or not re.fullmatch(r"\d{1,9}(,\d{1,9})?", capacity):
+        raise hdloom.InputError("--learning takes TASKS or TASKS,CLASSES, and a binary model")
+    return model.learning(*map(int, capacity.split(",")))

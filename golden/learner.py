@@ -1,0 +1,56 @@
+"""On-chip learning, one sample at a time. Twin: `rtl.learner`."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from hdloom.golden import rules
+from hdloom.golden.associative_memory import AssociativeMemory
+from hdloom.golden.bits import Integers, Packed, bipolar, unpack
+from hdloom.golden.task_key import task_key
+
+SUM_LIMIT, VOTE = 63, 4
+"""A committed task adds ±VOTE to each sum, which saturates at ±SUM_LIMIT."""
+
+
+def wanted_margin(dim: int) -> int:
+    """The lead that the error-driven update asks for."""
+    return math.ceil(3 * math.sqrt(dim))
+
+
+@dataclass
+class LearnerState:
+    """All that a learning core remembers. Each array is `(rows, dim)`."""
+
+    counters: Integers
+    """Of the task that is being learned."""
+    sums: Integers
+    """The keyed votes of the committed tasks. The memory is their sign."""
+    row_counts: list[int]
+    """For each task number."""
+
+    @classmethod
+    def empty(cls, rows: int, dim: int, tasks: int) -> Self:
+        return cls(np.zeros((rows, dim), np.int16), np.zeros((rows, dim), np.int16), [rows] * tasks)
+
+    @property
+    def memory(self) -> AssociativeMemory:
+        return AssociativeMemory(self.sums > 0, tuple(self.row_counts))
+
+    def bundle(self, query: Packed, row: int) -> None:
+        added = self.counters[row] + bipolar(unpack(query, self.counters.shape[1]))
+        self.counters[row] = added.clip(-rules.COUNTER_LIMIT, rules.COUNTER_LIMIT)
+
+    def correct(self, query: Packed, row: int, classes: int) -> None:
+        wanted = wanted_margin(self.counters.shape[1])
+        rules.correct(self.counters[:classes], query[None], np.array([row]), wanted)
+
+    def commit(self, task: int, classes: int) -> None:
+        """Vote the signs of the first `classes` rows of counters into the sums, and clear all."""
+        votes = (
+            VOTE * np.sign(self.counters[:classes]) * bipolar(~task_key(task, self.sums.shape[1]))
+        )
+        self.sums[:classes] = (self.sums[:classes] + votes).clip(-SUM_LIMIT, SUM_LIMIT)
+        self.counters[:], self.row_counts[task] = 0, classes

@@ -1,0 +1,161 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import hdloom
+from hdloom.binary.design import Folding
+from hdloom.binary.learning_design import LearningDesign
+from hdloom.binary.on_chip import Teacher
+from hdloom.boards.table import FAMILIES
+from hdloom.driver import Driver
+from hdloom.generating import link_verilog
+from hdloom.golden.learner import SUM_LIMIT, LearnerState
+from hdloom.golden.rules import COUNTER_LIMIT
+from hdloom.planner import plan
+from hdloom.rtl.learner import Operation
+from hdloom.sim.serial_port import SimulatedPort
+from hdloom.sim.words import words
+from hdloom.simulating import scenario
+from hdloom.simulators import open_harness
+
+
+def assert_same(got, wanted):
+    np.testing.assert_equal(vars(got), vars(wanted))
+
+
+def test_a_learning_core_classifies_at_full_rate(bench, random_model):
+    model, inputs, tasks = random_model(9, 4, 21, [2, 3])
+    design = LearningDesign(model.learning(5, 4), Folding(2, 4, 2, 8, 1))
+    bench(design.core(FAMILIES["generic"]), scenario(design, inputs, tasks))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("dim", "dims", "lanes", "rows"), [(1, 1, 1, 2), (21, 2, 8, 3), (32, 32, 32, 5)]
+)
+def test_random_commands_match_golden_through_saturation(
+    emit, random_model, rng, dim, dims, lanes, rows
+):
+    """Commands go in back to back, between classifications, and some are sent twice."""
+    model, inputs, _ = random_model(9, 4, dim, [2], samples=400)
+    design = LearningDesign(model.learning(3, rows), Folding(9, 9, dims, lanes, 1))
+    state = LearnerState.empty(rows, dim, 3)
+    state.sums[:] = rng.choice(
+        [-SUM_LIMIT, 2 - SUM_LIMIT, 0, 1, SUM_LIMIT - 3, SUM_LIMIT], (rows, dim)
+    )
+    state.counters[:] = rng.choice([-COUNTER_LIMIT, -1, 0, COUNTER_LIMIT - 1], (rows, dim))
+    core = type(design.core(FAMILIES["generic"]))(
+        design.shape, images=design.images() | design.state_images(state)
+    )
+
+    commands, matches, reports, ticket = [], [], [], 0
+    for query in model.classifier.encoder(inputs):
+        operation, task, classes = (
+            rng.choice(5, p=[0.25, 0.2, 0.35, 0.03, 0.17]),
+            rng.integers(3),
+            rng.integers(1, rows + 1),
+        )
+        label, stale = rng.integers(classes), rng.random() < 0.1
+        fields = {
+            "task": task,
+            "operation": operation,
+            "label": label,
+            "last_row": classes - 1,
+            "ticket": (ticket - stale) % 256,
+        }
+        commands.append(
+            design.learner.command.const({k: int(v) for k, v in fields.items()}).as_bits()
+        )
+        if operation == Operation.CLASSIFY:
+            matches.append(
+                state.memory.match(state.memory.distances(query[None], np.array([task])))
+            )
+            continue
+        if operation == Operation.READ:
+            cells = np.pad(
+                [state.counters[label], state.sums[label], np.zeros(dim, int)],
+                [(0, 0), (0, -dim % lanes)],
+            )
+            reports += cells.T.tolist()
+        elif not stale:
+            ticket += 1
+            if operation == Operation.BUNDLE:
+                state.bundle(query, label)
+            elif operation == Operation.CORRECT:
+                state.correct(query, label, classes)
+            else:
+                state.commit(task, classes)
+        reports.append([ticket, 0, 1])
+
+    counter, total, last = np.transpose(reports)
+    row, distance, runner_up = np.hstack(matches)
+    wanted = {
+        "o": words(row=row, distance=distance, runner_up=runner_up),
+        "report": words(counter=counter % 256, sum=total % 128, last=last),
+    }
+    with open_harness(emit(core)) as harness:
+        got = harness.run(
+            {"i": design.stimulus(inputs, np.array(commands))}, wanted, patience=20_000
+        ).outputs
+    for stream, fields in wanted.items():
+        for field, values in fields.items():
+            assert got[stream][field][:, 0].tolist() == values[:, 0].tolist(), (stream, field)
+
+
+@pytest.mark.slow
+def test_an_icebreaker_learns_three_tasks_through_its_pins(digits, rng, tmp_path):
+    model = hdloom.train(digits[0], split="0,1", dim=1024).learning(4)
+    built = hdloom.build(model, tmp_path, board="icebreaker")
+    assert built.fmax_mhz >= built.clock_mhz
+    assert built.training_bits == 15 * 2 * 1024
+    verilog = link_verilog(
+        plan(model, "icebreaker", folding=built.folding), built.clock_mhz, built.baud
+    )
+    assert verilog.text == built.bitstream.with_suffix(".v").read_text()
+
+    class LossyPort(SimulatedPort):
+        """It damages requests and replies, so that commands arrive twice or out of turn."""
+
+        def write(self, data):
+            return super().write(data[1:] if rng.random() < 0.03 else data)
+
+        def read(self, size):
+            data = super().read(size)
+            return data + b"?" if len(data) > 1 and rng.random() < 0.02 else data
+
+    def connect():
+        bit_time = 1e6 * built.clock_mhz / built.baud
+        return Driver(LossyPort(harness, cycles_per_bit=bit_time, timeout_cycles=60_000), model)
+
+    test = digits[1][digits[1].labels < 6]
+    questions = model.to_core(test.x), test.labels // 2
+    with open_harness(verilog) as harness:
+        teacher, golden = Teacher(driver := connect()), LearnerState.empty(2, 1024, 4)
+        teacher.restore(golden)
+        for task in range(3):
+            samples = digits[0][digits[0].labels // 2 == task][:60]
+            levels, rows = model.to_core(samples.x), samples.labels % 2
+            teacher.bundle(levels[:20], rows[:20])
+            teacher.correct(levels, rows, 2)
+            queries = model.classifier.encoder(levels)
+            for query, row in zip(queries[:20], rows, strict=False):
+                golden.bundle(query, row)
+            for query, row in zip(queries, rows, strict=True):
+                golden.correct(query, row, 2)
+            assert_same(teacher.read(), golden)
+            teacher.commit(task, 2)
+            golden.commit(task, 2)
+
+        assert_same(saved := teacher.read(), golden)
+        answers = driver.process(*questions)
+        np.testing.assert_equal(
+            answers, replace(model.classifier, memory=golden.memory)(*questions).match._asdict()
+        )
+        right = answers["row"] == test.labels % 2
+        assert right[test.labels < 2].mean() > 0.95
+        assert right.mean() > 0.9
+
+        harness.reset()
+        Teacher(driver := connect()).restore(saved)  # Connecting first loads the one-task model.
+        np.testing.assert_equal(driver.process(*questions), answers)
