@@ -12,6 +12,7 @@ COUNTER_LIMIT = 127
 """The `margin` rule's counters saturate at plus and minus this."""
 
 VOTE_SIZE = 256
+_NEARNESS = 0.3
 _EPOCHS, _BATCH, _FIRST_SIZE = 20, 64, 8
 
 
@@ -42,6 +43,7 @@ def rehearse(
     """Make up a query of each `wanted` class, from a real one and the classes' mean ±1 bits.
 
     Just enough bits flip to give the wanted means, so it keeps the real query's way of being unusual.
+    Some stop a little short, as real samples do near a boundary.
     """
     chances, made = (
         ((means + 1) / 2).astype(np.float32),
@@ -53,7 +55,8 @@ def rehearse(
         spot = np.where(
             unpack(queries[real], means.shape[1]), spot * chance, 1 - spot * (1 - chance)
         )
-        made[batch] = pack(spot < chances[wanted[batch]])
+        nearness = _NEARNESS * rng.random((len(real), 1), np.float32)
+        made[batch] = pack(spot < nearness * chance + (1 - nearness) * chances[wanted[batch]])
     return made
 
 
@@ -71,16 +74,26 @@ def wanted_margin(counters: Integers, queries: Packed, classes: Integers) -> int
 
 
 def refine(
-    counters: Integers, queries: Packed, classes: Integers, rng: np.random.Generator
+    counters: Integers,
+    queries: Packed,
+    classes: Integers,
+    rng: np.random.Generator,
+    *,
+    frozen: int = 0,
 ) -> Integers:
-    """The `margin` rule: correct the counters in shuffled batches, and return their mean over the later epochs."""
+    """The `margin` rule: correct the counters in shuffled batches, and return their mean over the later epochs.
+
+    The first `frozen` rows do not change.
+    """
     counters = np.clip(counters, -COUNTER_LIMIT, COUNTER_LIMIT).astype(np.int16)
     total, wanted = np.zeros(counters.shape, np.int64), wanted_margin(counters, queries, classes)
+    held = counters[:frozen].copy()
     parts = -(-len(classes) // _BATCH)
     sampled = range(0, parts, parts // 32 + 1)
     for epoch in range(_EPOCHS):
         for n, batch in enumerate(np.array_split(rng.permutation(len(classes)), parts)):
             correct(counters, queries[batch], classes[batch], wanted)
+            counters[:frozen] = held
             if epoch >= _EPOCHS // 2 and n in sampled:
                 total += counters
     return np.rint(total / (len(sampled) * (_EPOCHS - _EPOCHS // 2))).astype(np.int64)

@@ -14,12 +14,13 @@ from hdloom.golden.quantiser import Quantiser
 from hdloom.golden.task_key import task_key
 from hdloom.tasks import Sorted
 
-_BATCH, _RATE, _DROPOUT = 256, 1e-2, 0.0
+_BATCH, _RATE, _MIN_STEPS = 256, 1e-2, 1500
 
 
-def _sign(latent: Tensor) -> Tensor:
-    """±1, with the gradient of the identity."""
-    return latent + (latent.detach().gt(0).float().mul_(2).sub_(1) - latent.detach())
+def _sign(value: Tensor, smooth: Tensor | None = None) -> Tensor:
+    """Exactly ±1, with the gradient of `smooth`, or else of `value` itself."""
+    smooth = value if smooth is None else smooth
+    return value.detach().gt(0).float().mul_(2).sub_(1) + (smooth - smooth.detach())
 
 
 class BinaryNetwork(nn.Module):
@@ -47,9 +48,7 @@ class BinaryNetwork(nn.Module):
             [(x > cuts).float() @ w.T for cuts, w in zip(self.cuts, weights, strict=False)], dim=1
         )
         activity = self.norm(sums) + self.bias
-        soft = torch.tanh(_SLOPE * activity)
-        query = soft + (activity.detach().gt(0).float().mul_(2).sub_(1) - soft.detach())
-        query = functional.dropout(query, _DROPOUT, self.training) * self.keys[tasks]
+        query = _sign(activity, torch.tanh(1.5 * activity)) * self.keys[tasks]
         logits = query @ _sign(self.rows).T * self.sharpness.exp() / math.sqrt(query.shape[1])
         return logits.masked_fill(self.unused[tasks], -math.inf)
 
@@ -60,16 +59,11 @@ class BinaryNetwork(nn.Module):
         assert self.norm.running_mean is not None and self.norm.running_var is not None
         limits = self.norm.running_mean - self.bias * (self.norm.running_var + self.norm.eps).sqrt()
         thresholds = limits.floor().long().numpy() + ids.sum(axis=1)
-        votes = (
-            (_sign(self.rows).round() * (32 * self.rows.abs()).ceil().clamp(min=1)).long().numpy()
-        )
+        votes = (_sign(self.rows) * (32 * self.rows.abs()).ceil().clamp(min=1)).long().numpy()
         # No threshold makes a bit always 1, so such a bit is made always 0, and its votes inverted.
         always, features = thresholds < 0, ids.shape[1]
         thresholds = np.where(always, features, thresholds.clip(max=features))
         return Encoder(features, self.segments, ids, thresholds), np.where(always, -votes, votes)
-
-
-_SLOPE = 1.5
 
 
 def fit(
@@ -93,10 +87,8 @@ def fit(
             for latent in (network.weights, network.rows):
                 latent.data.clamp_(-1, 1)
             inputs = x[batch]
-            if shift:
-                inputs[: len(batch) * _SHARE // 4] = shifted(
-                    inputs[: len(batch) * _SHARE // 4], shift
-                )
+            if shift:  # Only half of them, since the images to classify will not be shifted.
+                inputs[::2] = shifted(inputs[::2], shift)
             return functional.cross_entropy(network(inputs.flatten(1), tasks[batch]), rows[batch])
 
         optimiser = torch.optim.Adam(network.parameters(), _RATE, fused=True)
@@ -106,10 +98,7 @@ def fit(
             samples=len(x),
             epochs=epochs,
             batch_size=_BATCH,
-            min_steps=1500,
+            min_steps=_MIN_STEPS,
             what="the classifier",
         )
     return network.eval()
-
-
-_SHARE = 3

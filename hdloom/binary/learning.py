@@ -89,33 +89,26 @@ def _continued(
     if rule == "bundle":
         return TaskState(tallies, tallies, samples)
 
-    counters = rules.first_counters(tallies, samples)
-    counters = rules.scaled(counters, max(1, round(np.abs(old.counters).mean())))
-    counters[:known] = old.counters
-
-    share = len(rows) / samples.sum()
-    wanted = rng.choice(
-        known, int(np.clip(old.samples.sum(), *_REHEARSED)), p=old.samples / old.samples.sum()
-    )
-    rehearsed = rules.rehearse(queries, rows, wanted, tallies / samples[:, None], rng)
-    repeats = np.arange(
-        max(len(rows), round(len(wanted) * share / (1 - share))) if share < 0.5 else len(rows)
+    # Made-up queries stand in for the old data, in its proportion to the new where that is practical.
+    share, made_up = len(rows) / samples.sum(), int(np.clip(old.samples.sum(), *_REHEARSED))
+    wanted = rng.choice(known, made_up, p=old.samples / old.samples.sum())
+    real = np.arange(
+        max(len(rows), round(made_up * len(rows) / old.samples.sum()) if share < 0.5 else 0)
     ) % len(rows)
-    refined = rules.refine(
-        counters,
-        np.concatenate([queries[repeats], rehearsed]),
-        np.concatenate([rows[repeats], wanted]),
-        rng,
-    )
-    if classes == known:
-        refined = np.rint(old.counters + BLEND(share) * (refined - old.counters)).astype(np.int64)
-    else:
-        refined = np.rint(counters + NEWBLEND * (refined - counters)).astype(np.int64)
-    return TaskState(refined, tallies, samples)
+    rehearsed = rules.rehearse(queries, rows, wanted, tallies / samples[:, None], rng)
+    lessons = np.concatenate([queries[real], rehearsed]), np.concatenate([rows[real], wanted])
 
-
-def BLEND(share):
-    return share**0.5
-
-
-NEWBLEND = 1
+    counters = old.counters
+    if classes > known:  # New rows find their place among the old ones, which hold still.
+        first = rules.scaled(
+            rules.first_counters(tallies, samples), max(1, round(np.abs(counters).mean()))
+        )
+        counters = rules.refine(
+            np.concatenate([counters, first[known:]]), *lessons, rng, frozen=known
+        )
+    if (
+        familiar := np.sum(rows < known) / samples.sum()
+    ):  # A few samples move the counters only a little.
+        change = rules.refine(counters, *lessons, rng) - counters
+        counters = np.rint(counters + np.sqrt(familiar) * change).astype(np.int64)
+    return TaskState(counters, tallies, samples)

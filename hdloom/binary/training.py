@@ -49,7 +49,7 @@ def train(
     dim = (512 if rule == "learned" else 2048) if dim is None else dim
     check_range("dim", dim, 1, MAX_DIM)
     check_range("seed", seed, 0, 2**62)
-    check_range("epochs", epochs := 100 if epochs is None else epochs, 1, 10_000)
+    check_range("epochs", epochs := 60 if epochs is None else epochs, 1, 10_000)
     samples = sort_into_tasks(data, split)
     shape = samples.schema.sample_shape
     if shift and len(shape) < 2:
@@ -63,7 +63,10 @@ def train(
     fill = medians(calibration)
     calibration = filled(calibration, fill)
     check_range(
-        "levels", levels := usual_levels(calibration) if levels is None else levels, 2, MAX_LEVELS
+        "levels",
+        levels := usual_levels(calibration, rule) if levels is None else levels,
+        2,
+        MAX_LEVELS,
     )
     quantiser, segments = Quantiser.quantiles(calibration, levels), even_segments(dim, levels)
 
@@ -99,12 +102,14 @@ def train(
     return replace(model_of(np.ones_like(held)), validation=validation)
 
 
-def usual_levels(x: Numbers) -> int:
-    """16, unless there are too many features to spare the dimensions: then 4, or 2 for black and white."""
+def usual_levels(x: Numbers, rule: str) -> int:
+    """16, unless there are too many features to spare the dimensions. Black and white needs 2."""
     if x.shape[1] <= 128:
         return 16
     low, high = x.min(axis=0).astype(np.float64), x.max(axis=0).astype(np.float64)
-    return 2 if np.mean(np.abs(x - (low + high) / 2) < 0.3 * (high - low)) < 0.1 else 4
+    if np.mean(np.abs(x - (low + high) / 2) < 0.3 * (high - low)) < 0.1:
+        return 2
+    return 8 if rule == "learned" else 4
 
 
 def encode(x: Numbers, fill: NDArray[np.float64], quantiser: Quantiser, encoder: Encoder) -> Packed:

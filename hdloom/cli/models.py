@@ -34,7 +34,7 @@ def train(
     shift: Annotated[
         int, Option(metavar="PIXELS", help="Move images about while learning them.")
     ] = 0,
-    epochs: Annotated[int | None, Option(help="Epochs of the learned rule: 100.")] = None,
+    epochs: Annotated[int | None, Option(help="Epochs of the learned rule: 60.")] = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:

@@ -124,7 +124,7 @@ class _Mnist:
             quantiser = Quantiser.even(first, PAPER_LEVELS)
             encoder = Encoder.random(784, even_segments(DIM, PAPER_LEVELS, flipping=DIM // 2), rng)
         else:
-            quantiser = Quantiser.quantiles(first, levels := usual_levels(first))
+            quantiser = Quantiser.quantiles(first, levels := usual_levels(first, rule))
             encoder = Encoder.random(784, even_segments(DIM, levels), rng).calibrated(
                 quantiser(first)
             )
