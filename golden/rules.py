@@ -81,7 +81,7 @@ def refine(
     *,
     frozen: int = 0,
 ) -> Integers:
-    """The `margin` rule: correct the counters in shuffled batches, and return their mean over the later epochs.
+    """The `margin` rule: `correct` in shuffled batches, then average the later epochs' counters.
 
     The first `frozen` rows do not change.
     """

@@ -15,7 +15,6 @@ from hdloom.driver import wire_bytes
 from hdloom.errors import CheckFailed, InputError
 from hdloom.files import StrPath, cached_value, check_writable, write_files
 from hdloom.generating import (
-    DEFAULT_MHZ,
     core_verilog,
     link_verilog,
     toolchain_digest,
@@ -87,7 +86,7 @@ def build(
         raise InputError(f"the {found.name}'s PLL makes {least} to {most} MHz, not {clock_mhz:g}")
 
     step = clock_step_mhz(found)
-    mhz = clock_mhz or DEFAULT_MHZ[found.family.name] // step * step
+    mhz = clock_mhz or target.design.usual_mhz[found.family.name] // step * step
     while True:
         attempt = _attempt(target, found, mhz, baud, seed)
         if attempt.routed is None:

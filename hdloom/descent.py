@@ -45,7 +45,7 @@ def descend(
             _log.info("Training %s: %d%%", what, 100 * step // steps)
             batches = torch.randperm(samples).tensor_split(per_epoch)
         optimiser.zero_grad()
-        loss(batches[step % per_epoch]).backward()  # type: ignore[no-untyped-call]
+        loss(batches[step % per_epoch]).backward()
         optimiser.step()
         schedule.step()
 

@@ -34,6 +34,8 @@ class Design(ABC, Generic[M]):
     """The core's output streams in the order of its pipeline, and the stage that each shows."""
 
     training_memories: ClassVar[tuple[str, ...]] = ()
+    usual_mhz: ClassVar[dict[str, float]]
+    """The first clock to try, for each family."""
     usual_luts: ClassVar[int]
     """The most LUTs to spend unless the user asks for more."""
 

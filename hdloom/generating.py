@@ -25,7 +25,6 @@ from hdloom.rtl.uart import check_bit_time
 _log = logging.getLogger(__name__)
 
 BUSES = ("stream", "uart")
-DEFAULT_MHZ = {"generic": 48.0, "ice40": 54.0, "ecp5": 162.5}
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def generate(
     check_module_name(name)
     target = plan(model, board, luts=luts, folding=folding)
     if bus == "uart":
-        mhz = DEFAULT_MHZ[target.family.name] if clock_mhz is None else clock_mhz
+        mhz = target.design.usual_mhz[target.family.name] if clock_mhz is None else clock_mhz
         design = link_verilog(target, mhz, baud, top=name)
     else:
         design = core_verilog(target, top=name)

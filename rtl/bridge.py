@@ -80,7 +80,7 @@ class BridgeShape:
     @property
     def cycles(self) -> int:
         """Cycles from one classification to the next, at full rate."""
-        return max(part.replay.cycles for part in (*self.layers, self.codebook))
+        return max(self.codebook.replay.cycles, *(layer.replay.cycles for layer in self.layers))
 
     @property
     def memories(self) -> dict[str, RamShape]:

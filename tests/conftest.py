@@ -1,9 +1,11 @@
 import json
+import os
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 import hdloom
 from hdloom.boards import verilog
@@ -18,6 +20,10 @@ settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=
 settings.load_profile("seeded")
 
 BENCH_TESTS = 5
+
+if "PYTEST_XDIST_WORKER" in os.environ:  # Every core already has a worker.
+    os.environ["OMP_NUM_THREADS"] = "1"
+    threadpool_limits(1)
 
 
 @pytest.fixture
@@ -106,3 +112,16 @@ def random_bridge(rng):
         return BridgeModel(schema, np.zeros(5), projections, codes, weights, None, None, 0).at(bits)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def large_digits(digits):
+    """The same digits at 28 × 28 pixels."""
+
+    def enlarged(data):
+        images = data.x.reshape(-1, 8, 8).repeat(3, axis=1).repeat(3, axis=2) * 15
+        return hdloom.Dataset.from_arrays(
+            np.pad(images, [(0, 0), (2, 2), (2, 2)]).astype("u1"), data.labels
+        )
+
+    return tuple(map(enlarged, digits))

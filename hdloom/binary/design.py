@@ -44,6 +44,7 @@ class Folding:
 class BinaryDesign(Design[BinaryModel]):
     Folding = Folding
     stages: ClassVar = {"query": "encoder", "distances": "search", "o": "argmin"}
+    usual_mhz: ClassVar = {"generic": 48.0, "ice40": 54.0, "ecp5": 162.5}
     usual_luts = 6000  # Far faster than a serial link, and only a minute or two to place and route.
 
     @cached_property

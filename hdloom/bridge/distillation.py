@@ -31,7 +31,7 @@ def distil(teacher: Channels, *, count: int, steps: int) -> list[Tensor]:
         for _ in range(steps):
             optimiser.zero_grad()
             losses = [teacher.loss(forward(reverse(fused)), fused) for forward, reverse in pairs]
-            torch.stack(losses).sum().backward()  # type: ignore[no-untyped-call]
+            torch.stack(losses).sum().backward()
             optimiser.step()
         images = [reverse(fused.detach()) for _, reverse in pairs]
         found.append(images if steps else [x, *images[1:]])

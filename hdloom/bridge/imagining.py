@@ -63,7 +63,7 @@ def fuse(
     phases, cancelled = (
         field.ravel()[: parts[0].size].reshape(parts[0].shape) for field in answers
     )
-    return phasor.Bundled(phases, cancelled.astype(bool))
+    return phasor.Bundled(np.asarray(phases, np.int16), np.asarray(cancelled, bool))
 
 
 def _on_board(

@@ -44,6 +44,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     try:
         status = app(list(arguments) or ["--help"], prog_name="hdloom", standalone_mode=False) or 0
         sys.stdout.flush()
+        if status == 130:  # Typer's answer to Ctrl-C.
+            complain("interrupted")
     except BrokenPipeError:  # The reader has seen enough, as `head` does.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 0

@@ -200,7 +200,8 @@ def block(
     name: Annotated[
         str,
         Argument(
-            help="hamming, task-key, memory, encoder, classifier, bind, unbind, midpoint, bundler, similarity or codebook.",
+            help="hamming, task-key, memory, encoder, classifier, bind, unbind, "
+            "midpoint, bundler, similarity or codebook.",
             show_default=False,
         ),
     ],

@@ -112,15 +112,14 @@ def save_and_report(
     line = f"{output}: {classes} classes in {count}, {model.features} features, D = {model.dim}"
     lines = [line]
     if validation:
-        accuracy, majority, count = validation
+        accuracy, majority, held = validation
         result |= {
             "held_out_accuracy": accuracy,
             "majority_rate": majority,
-            "held_out_samples": count,
+            "held_out_samples": held,
         }
-        lines.append(
-            f"Accuracy {accuracy:.2%} on {count:,} held-out samples; the commonest class alone gets {majority:.2%}"
-        )
+        lines.append(f"Accuracy {accuracy:.2%} on {held:,} held-out samples")
+        lines.append(f"Always naming the commonest class gets {majority:.2%}")
     report(result, lines, as_json=as_json)
 
 

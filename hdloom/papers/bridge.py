@@ -141,7 +141,7 @@ def _against_dimension(
     )
     results, losses = report.results.setdefault("dimension", {}), {}
     for name, each in sets.items():
-        result = results[name] = {"bridge": {}, "control": {}}
+        result = results[name] = dict[str, Any](bridge={}, control={})
         for dim in effort.dims:
             seeds = range(effort.runs if dim == effort.dims[-1] else 1)
             runs = [each.trial(Channels, dim, effort.epochs, seed) for seed in seeds]

@@ -54,7 +54,7 @@ class _Run:
         return bipolar(self._majority(counters))
 
     def _majority(self, sums: Integers) -> Bits:
-        return np.asarray(2 * sums + bipolar(self.rng.random(sums.shape[1]) < 0.5) > 0)
+        return np.asarray(sums + self.rng.integers(2, size=sums.shape[1]) > 0)
 
     def score(self, vectors: Iterable[Bits], dims: Sequence[slice] | None = None) -> list[float]:
         """Each task's accuracy with these class vectors, on all dimensions or on its own."""
