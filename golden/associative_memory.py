@@ -16,11 +16,18 @@ from hdloom.golden.hamming import hamming_distance
 from hdloom.golden.task_key import task_key
 
 
-def keyed_sum(votes: Sequence[Integers]) -> Integers:
-    dim = votes[0].shape[1]
-    total = np.zeros((max(map(len, votes)), dim), np.int64)
+def keyed_sum(votes: Sequence[Integers], filler: int = 0) -> Integers:
+    """Sum each task's signed `(classes, dim)` votes, bound to its key.
+
+    A task votes `filler` in the rows that it does not use. Otherwise those rows would hold the other
+    tasks more clearly than the shared rows do, and would win too often.
+    """
+    rows, dim = max(map(len, votes)), votes[0].shape[1]
+    total = np.zeros((rows, dim), np.int64)
     for task, vote in enumerate(votes):
-        total[: len(vote)] += vote * bipolar(~task_key(task, dim))
+        key = bipolar(~task_key(task, dim)).astype(np.int64)
+        total[: len(vote)] += vote * key
+        total[len(vote) :] += filler * key
     return total
 
 
@@ -32,12 +39,12 @@ class AssociativeMemory:
     """How many rows each task uses, from row 0 up."""
 
     @classmethod
-    def superpose(cls, votes: Sequence[Integers]) -> Self:
-        """Bind each task's signed `(classes, dim)` votes to its key, and keep the sum's sign.
+    def superpose(cls, votes: Sequence[Integers], filler: int = 0) -> Self:
+        """Keep the sign of the `keyed_sum`.
 
         A tie stores 0. Any task reads that as a bit of its own key, which favours no class.
         """
-        return cls(keyed_sum(votes) > 0, tuple(map(len, votes)))
+        return cls(keyed_sum(votes, filler) > 0, tuple(map(len, votes)))
 
     @property
     def dim(self) -> int:

@@ -48,9 +48,9 @@ class LearnerState:
         rules.correct(self.counters[:classes], query[None], np.array([row]), wanted)
 
     def commit(self, task: int, classes: int) -> None:
-        """Vote the signs of the first `classes` rows of counters into the sums, and clear all."""
-        votes = (
-            VOTE * np.sign(self.counters[:classes]) * bipolar(~task_key(task, self.sums.shape[1]))
-        )
-        self.sums[:classes] = (self.sums[:classes] + votes).clip(-SUM_LIMIT, SUM_LIMIT)
+        """Vote the signs of the first `classes` rows of counters, and a filler in the others."""
+        votes = np.sign(self.counters)
+        votes[classes:] = 1
+        keyed = VOTE * votes * bipolar(~task_key(task, self.sums.shape[1]))
+        self.sums[:] = (self.sums + keyed).clip(-SUM_LIMIT, SUM_LIMIT)
         self.counters[:], self.row_counts[task] = 0, classes

@@ -19,6 +19,7 @@ from hdloom.rtl.framing import CRC_BYTES, END, ESCAPE, ESCAPED_END, ESCAPED_ESCA
 from hdloom.rtl.link import FRAME_OVERHEAD, HEADER, Command, Status, ring_depth
 from hdloom.rtl.pipeline import parts
 from hdloom.rtl.ram import Image
+from hdloom.sim.words import resize
 
 _ESCAPES = [
     (bytes([ESCAPE]), bytes([ESCAPE, ESCAPED_ESCAPE])),
@@ -102,9 +103,8 @@ class Driver:
         self, inputs: Integers, arguments: Integers, layout: StructLayout
     ) -> dict[str, Integers]:
         """Each field of the words with which the core answers, as `(samples, words)`."""
-        beats = next(iter(self.design.stimulus(inputs, arguments).values())).reshape(
-            len(inputs), -1
-        )
+        data, *_ = self.design.stimulus(inputs, arguments).values()
+        beats = resize(data, parts(self.design.beat_bits, 8)).reshape(len(inputs), -1)
         requests = (
             Request(Command.PROCESS, argument, body.tobytes())
             for argument, body in zip(arguments.tolist(), beats, strict=True)

@@ -178,8 +178,8 @@ class Learner(wiring.Component):
                 _nudged(
                     cell.sum,
                     _VOTE,
-                    up=~cell.counter[-1] ^ query[0],
-                    enable=committing & in_task & cell.counter.any(),
+                    up=~(in_task & cell.counter[-1]) ^ query[0],
+                    enable=committing & real & (~in_task | cell.counter.any()),
                 )
             ),
         ]

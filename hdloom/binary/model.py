@@ -43,16 +43,17 @@ class Validation(NamedTuple):
     samples: int
 
 
-def _votes(rule: str, states: Sequence[TaskState]) -> list[Integers]:
-    """Equal for every task: its class vectors under `bundle`, and otherwise its counters."""
-    return [
-        rules.VOTE_SIZE * np.sign(s.counters) if rule == "bundle" else rules.scaled(s.counters)
-        for s in states
+def _votes(rule: str, states: Sequence[TaskState]) -> tuple[list[Integers], int]:
+    """Votes of one size for every task, and the filler. Rows that were `learned` together need none."""
+    size = rules.VOTE_SIZE
+    votes = [
+        size * np.sign(s.counters) if rule == "bundle" else rules.scaled(s.counters) for s in states
     ]
+    return votes, 0 if rule == "learned" else size
 
 
 def superpose(rule: str, states: Sequence[TaskState]) -> AssociativeMemory:
-    return AssociativeMemory.superpose(_votes(rule, states))
+    return AssociativeMemory.superpose(*_votes(rule, states))
 
 
 def keyed_states(votes: Integers, states: Sequence[TaskState]) -> list[TaskState]:
@@ -93,7 +94,7 @@ class BinaryModel(Model):
         assert self.capacity
         state = LearnerState.empty(self.capacity[1], self.dim, self.capacity[0])
         if self.states:
-            memory, total = self.classifier.memory, keyed_sum(_votes(self.rule, self.states))
+            memory, total = self.classifier.memory, keyed_sum(*_votes(self.rule, self.states))
             sums = np.rint(total * (VOTE / rules.VOTE_SIZE)).clip(-SUM_LIMIT, SUM_LIMIT)
             state.sums[: len(sums)] = np.where(memory.rows, sums.clip(min=1), sums.clip(max=0))
             state.row_counts[: len(self.states)] = memory.row_counts

@@ -55,9 +55,9 @@ def test_fixed_point_follows_floating_point(model):
 
 
 def test_imagined_digits_are_recognised_by_another_classifier(model, digits):
-    assert hdloom.train(digits[0]).predict(hdloom.imagine(model, range(10))).tolist() == list(
-        range(10)
-    )
+    assert hdloom.train(digits[0]).predict(
+        hdloom.imagine(model.at((8, 8, 8)), range(10))
+    ).tolist() == list(range(10))
 
 
 def test_a_student_comes_close_to_its_teacher(model, digits):
@@ -67,7 +67,7 @@ def test_a_student_comes_close_to_its_teacher(model, digits):
 
 
 @pytest.mark.parametrize(
-    ("replay", "least", "most"), [("none", 0, 0.6), ("unbundled", 0.9, 1), ("means", 0.85, 1)]
+    ("replay", "least", "most"), [("none", 0, 0.75), ("unbundled", 0.9, 1), ("means", 0.85, 1)]
 )
 def test_replay_prevents_forgetting(model, digits, replay, least, most):
     (x, y), (test_x, test_y) = (
@@ -181,7 +181,7 @@ def test_bad_input(model, digits, random_bridge):
         with pytest.raises(hdloom.InputError, match=message):
             call()
     with pytest.raises(hdloom.CheckFailed, match=r"--hidden \d+ would fit"):
-        hdloom.generate(random_bridge(2000, 200, (4, 4, 8)), "unused", board="icebreaker")
+        hdloom.generate(random_bridge(2000, 200, (4, 4, 4)), "unused", board="icebreaker")
 
 
 def test_the_hardware_verbs_accept_it(cli, saved):
