@@ -1,6 +1,6 @@
 """MNIST images encoded per second at D = 5000, by the golden model and by Torchhd.
 
-It needs `pip install torch-hd`. Both get the same threads, and Torchhd its best batch size.
+It needs `pip install torch-hd`. Both get one core.
 """
 
 import time
@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 import torchhd
+from threadpoolctl import threadpool_limits
 
 import hdloom
 from hdloom.golden.encoder import Encoder, even_segments
@@ -42,8 +43,12 @@ if __name__ == "__main__":
     x = hdloom.read_data("mnist:test").x
     quantiser = Quantiser.even(x, LEVELS)
     encoder = Encoder.random(x.shape[1], even_segments(DIM, LEVELS), np.random.default_rng(0))
-    ours = best_rate(lambda: encoder(quantiser(x)), len(x))
-    theirs = max(torchhd_rate(x[:128], batch) for batch in (1, 4, 32))
-    print(
-        f"hdloom {ours:,.0f} images/s, Torchhd {theirs:,.0f} images/s: {ours / theirs:.0f} times as fast"
-    )
+    torch.set_num_threads(1)
+    with threadpool_limits(1):
+        ours = best_rate(lambda: encoder(quantiser(x)), len(x))
+    print(f"hdloom: {ours:,.0f} images/s")
+    for batch in (1, 4, 32, 128):
+        theirs = torchhd_rate(x[:128], batch)
+        print(
+            f"Torchhd, {batch} at a time: {theirs:,.0f} images/s; hdloom is {ours / theirs:.0f} times as fast"
+        )

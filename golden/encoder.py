@@ -33,6 +33,22 @@ def even_segments(dim: int, levels: int, *, flipping: int | None = None) -> tupl
     return tuple(np.diff([*ends, flipping, dim]).tolist())
 
 
+def _exceeds(
+    plane: NDArray[np.float32], weights: NDArray[np.float32], limits: Integers, *, out: Bits
+) -> None:
+    """`out = plane @ weights.T > limits`, with two dimensions in each float where that is quicker.
+
+    Each takes 12 bits, offset so that the top one is the answer.
+    """
+    half = len(weights) // 2 if 128 < plane.shape[1] < 2048 else 0
+    low, high, rest = slice(half), slice(half, 2 * half), slice(2 * half, None)
+    offsets = (2047 - limits).astype(np.int32)
+    both = (plane @ (weights[low] + 4096 * weights[high]).T).astype(np.int32)
+    both += offsets[low] + 4096 * offsets[high]
+    out[:, low], out[:, high] = both.astype(np.uint16) & 2048, both >= 2048 * 4096
+    np.greater(plane @ weights[rest].T, limits[rest].astype(np.float32), out=out[:, rest])
+
+
 @dataclass(frozen=True)
 class Encoder:
     features: int
@@ -77,8 +93,7 @@ class Encoder:
             bits = np.empty((len(levels[batch]), self.dim), bool)
             for dims, level, weights, ones in self._blocks(len(bits)):
                 plane = (levels[batch] > level).astype(np.float32)
-                limits = (self.thresholds[dims] - ones).astype(np.float32)
-                np.greater(plane @ weights.T, limits, out=bits[:, dims])
+                _exceeds(plane, weights, self.thresholds[dims] - ones, out=bits[:, dims])
             queries[batch] = pack(bits)
         return queries
 

@@ -53,8 +53,9 @@ class Quantiser:
 
     def __call__(self, x: Numbers) -> Integers:
         levels = np.zeros(x.shape, np.min_scalar_type(self.levels - 1))
+        cuts = np.ascontiguousarray(self.cuts.T)
         for batch in batches(len(x), 64 * x.shape[1]):
             values = x[batch].astype(np.float64)
-            for cut in self.cuts.T:
-                levels[batch] += values > cut
+            for cut in cuts:
+                levels[batch] += (values > cut).view(np.uint8)
         return levels

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -35,6 +36,15 @@ def test_matches_the_textbook_encoder(features, levels, dim, seed):
     query, tied = unpack(encoder(sample[None]), dim)[0], 2 * ones == features
     assert (query == (2 * ones > features))[~tied].all()
     assert (query == (encoder.thresholds < features // 2))[tied].all()
+
+
+@pytest.mark.parametrize("features", [129, 784, 2047, 2048])
+def test_wide_samples_at_the_extremes(rng, features):
+    ids = rng.random((41, features)) < rng.choice([0, 0.5, 1], (41, 1))
+    thresholds = rng.choice([0, features // 2, features - 1, features], 41)
+    planes = rng.random((30, features)) < rng.choice([0, 0.5, 1], (30, 1))
+    queries = Encoder(features, (41, 0), ids, thresholds)(planes.astype(int))
+    assert (unpack(queries, 41) == ((planes[:, None] ^ ids).sum(axis=2) > thresholds)).all()
 
 
 def test_ties_are_unbiased(rng):
