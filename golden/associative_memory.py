@@ -6,6 +6,7 @@ distance[j] = popcount(rows[j] ^ key[task] ^ query)
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -37,6 +38,8 @@ class AssociativeMemory:
     """`(rows, dim)`."""
     row_counts: tuple[int, ...]
     """How many rows each task uses, from row 0 up."""
+    finer: tuple[Bits, ...] = ()
+    """For weights of several bits, the planes below `rows`. Each counts half as much as the last."""
 
     @classmethod
     def superpose(cls, votes: Sequence[Integers], filler: int = 0) -> Self:
@@ -50,19 +53,26 @@ class AssociativeMemory:
     def dim(self) -> int:
         return int(self.rows.shape[1])
 
+    @property
+    def absent(self) -> int:
+        """One more than the greatest distance. Rows that a task does not use are this far away."""
+        return self.dim * ((2 << len(self.finer)) - 1) + 1
+
     def class_vectors(self, task: int) -> Bits:
         """The memory as one task sees it."""
         return self.rows[: self.row_counts[task]] ^ task_key(task, self.dim)
 
     def distances(self, queries: Packed, tasks: Integers) -> Integers:
-        """`(queries, rows)`. A row that the query's task does not use is `dim + 1` away."""
-        distances = np.full((len(queries), len(self.rows)), self.dim + 1, np.int32)
+        """`(queries, rows)`."""
+        distances = np.full((len(queries), len(self.rows)), self.absent, np.int32)
         for task in np.unique(tasks).tolist():
-            rows, members = pack(self.class_vectors(task)), np.flatnonzero(tasks == task)
-            for batch in batches(len(members), 32 * rows.size):
+            count, members = self.row_counts[task], np.flatnonzero(tasks == task)
+            planes = pack(np.stack([self.rows, *self.finer])[:, :count] ^ task_key(task, self.dim))
+            for batch in batches(len(members), 32 * planes.size):
                 chosen = members[batch]
-                distances[chosen, : len(rows)] = hamming_distance(queries[chosen, None], rows)
+                each = (hamming_distance(queries[chosen, None], plane) for plane in planes)
+                distances[chosen, :count] = reduce(lambda high, low: 2 * high + low, each)
         return distances
 
     def match(self, distances: Integers) -> argmin.Match:
-        return argmin.match(distances, absent=self.dim + 1)
+        return argmin.match(distances, absent=self.absent)

@@ -11,6 +11,17 @@ from hdloom.golden.bits import Integers, batches
 Numbers = NDArray[np.number]
 
 
+def _with_chasms(
+    gaps: Integers, values: NDArray[np.float64], below: NDArray[np.floating]
+) -> Integers:
+    """Move the nearest cut into any gap that parts two real groups by a quarter of their range."""
+    inner = np.flatnonzero((below[:-1] > 0.02) & (below[:-1] < 0.98))
+    widths = np.diff(values / 2)[inner]
+    for chasm in inner[widths > widths.sum() / 4]:
+        gaps[np.abs(gaps - chasm).argmin()] = chasm
+    return gaps
+
+
 @dataclass(frozen=True)
 class Quantiser:
     """A value's level is the number of its feature's cut points that it exceeds."""
@@ -44,6 +55,8 @@ class Quantiser:
             below = np.cumsum(np.minimum(counts, share))
             wanted = np.arange(1, levels) / levels * below[-1]
             gaps = np.searchsorted((below[:-2] + below[1:-1]) / 2, wanted)
+            if len(values) >= 64:
+                gaps = _with_chasms(gaps, values, below / below[-1])
             cuts[feature] = values[gaps] / 2 + values[gaps + 1] / 2
         return cls(cuts)
 

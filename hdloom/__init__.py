@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from hdloom.binary.learning import learn as learn
+    from hdloom.binary.torchhd_import import from_fhrr as from_fhrr
+    from hdloom.binary.torchhd_import import from_torchhd as from_torchhd
+    from hdloom.binary.torchhd_import import to_fhrr as to_fhrr
     from hdloom.binary.training import train as train
     from hdloom.blocks import block as block
     from hdloom.bridge.imagining import fuse as fuse
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
     from hdloom.demonstration import demo as demo
     from hdloom.errors import CheckFailed as CheckFailed
     from hdloom.errors import InputError as InputError
+    from hdloom.estimator import HDClassifier as HDClassifier
     from hdloom.generating import generate as generate
     from hdloom.model import Model as Model
     from hdloom.model import load as load
@@ -28,12 +32,15 @@ if TYPE_CHECKING:
 _HOMES = {
     "CheckFailed": "errors",
     "Dataset": "data.dataset",
+    "HDClassifier": "estimator",
     "InputError": "errors",
     "Model": "model",
     "block": "blocks",
     "build": "building",
     "demo": "demonstration",
     "distill": "bridge.training",
+    "from_fhrr": "binary.torchhd_import",
+    "from_torchhd": "binary.torchhd_import",
     "fuse": "bridge.imagining",
     "imagine": "bridge.imagining",
     "train_bridge": "bridge.training",
@@ -44,6 +51,7 @@ _HOMES = {
     "reproduce": "reproducing",
     "run": "running",
     "simulate": "simulating",
+    "to_fhrr": "binary.torchhd_import",
     "train": "binary.training",
 }
 

@@ -214,8 +214,8 @@ def block(
             raise InputError(
                 f"the {name} block takes {', '.join(map(_option, defaults))}, not {_option(size)}"
             )
-        if size != "seed":
-            check_range(_option(size), value, 1, MAX_LANES if size == "width" else MAX_SIZE)
+        least, most = {"seed": (0, 2**31 - 1), "width": (1, MAX_LANES)}.get(size, (1, MAX_SIZE))
+        check_range(_option(size), value, least, most)
     check_module_name(top := top or f"hdloom_{name.replace('-', '_')}")
     check_writable(Path(path))
 

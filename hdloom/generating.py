@@ -2,6 +2,7 @@
 
 import logging
 import re
+import reprlib
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -132,7 +133,7 @@ def _contents(target: Target) -> str:
 
 def _header(target: Target, interface: str) -> str:
     design = target.design
-    sizes = ", ".join(f"{name} {value}" for name, value in design.sizes.items())
+    sizes = ", ".join(f"{name} {reprlib.repr(value)}" for name, value in design.sizes.items())
     memories = [
         f"  {ram.number}  {name}: {ram.depth} words of {ram.width} bits"
         + (", in SPRAM; load it before use" if ram.spram else "")

@@ -3,7 +3,7 @@
 import logging
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -15,6 +15,7 @@ from hdloom import model_file
 from hdloom.data import names
 from hdloom.data.dataset import Dataset, Label, Numbers, Table, per_sample
 from hdloom.data.source import read_data
+from hdloom.data.table import rearranged
 from hdloom.errors import InputError, some
 from hdloom.files import StrPath
 from hdloom.golden.bits import Integers, batches
@@ -126,6 +127,16 @@ class Model(ABC):
             data = read_data(x, like=self.layout, labelled=labelled, part=part)
         else:
             data = x if isinstance(x, Dataset) else Dataset.from_arrays(x)
+        data = (
+            rearranged(data.checked(), self.schema.table) if self.schema.table else data.checked()
+        )
+        ours, theirs = (
+            [size for size in each.sample_shape if size > 1] for each in (self.schema, data)
+        )
+        if len(ours) > 1 and len(theirs) > 1 and ours != theirs:
+            raise InputError(
+                f"the model takes samples of the shape {tuple(ours)}, not {tuple(theirs)}"
+            )
         if (features := data.x.shape[1]) != self.features:
             raise InputError(
                 f"the model takes {self.features} features, and the data has {features}"
@@ -177,9 +188,7 @@ class Model(ABC):
         known = [each.name for each in tasks]
         given = data.tasks if task is None else per_sample("task", task, len(data))
         if given is not None:
-            numbers = names.find(given, known)
-            if all(names.as_number(name) is None for name in known):  # Then a number is a position.
-                numbers = np.maximum(numbers, names.find(given, range(len(known))))
+            numbers = find_tasks(given, known)
             if (numbers < 0).any():
                 raise InputError(
                     f"unknown task {given[numbers < 0][:1].tolist()[0]!r}; the model has {some(known)}"
@@ -196,6 +205,14 @@ class Model(ABC):
                 f"no task has the label {some(names.distinct(data.labels[numbers < 0]))}"
             )
         return numbers
+
+
+def find_tasks(given: NDArray[np.generic], known: Sequence[Label]) -> NDArray[np.int64]:
+    """Task numbers by name or, where a number is no task's name and names are words, by position."""
+    numbers = names.find(given, known)
+    if all(names.as_number(name) is None for name in known):
+        return np.maximum(numbers, names.find(given, range(len(known))))
+    return numbers
 
 
 def filled(x: Numbers, fill: NDArray[np.float64]) -> Numbers:

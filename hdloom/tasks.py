@@ -1,6 +1,7 @@
 """Sorting labelled samples into tasks and classes, for any kind of training."""
 
 import logging
+import re
 from collections.abc import Sequence
 from itertools import count, islice
 from typing import NamedTuple
@@ -14,13 +15,14 @@ from hdloom.data.source import read_data
 from hdloom.errors import InputError, some
 from hdloom.golden.bits import Bits, Integers
 from hdloom.golden.task_key import MAX_TASKS
-from hdloom.model import Data, Schema, Task
+from hdloom.model import Data, Schema, Task, find_tasks
 
 _log = logging.getLogger(__name__)
 
 MAX_CLASSES = 4096
+_CALIBRATION_SAMPLES = 4000
 
-Split = str | Sequence[Sequence[Label]]
+Split = str | Sequence[str | Sequence[Label]]
 """Groups of labels, or the same as text: `0,1/2,3`."""
 
 
@@ -48,7 +50,7 @@ def sort_into_tasks(
     schema: Schema | None = None,
 ) -> Sorted:
     """Tasks come from `split`, `task` or the data. They extend those of a model's `schema`."""
-    data = data if isinstance(data, Dataset) else read_data(data)
+    data = data.checked() if isinstance(data, Dataset) else read_data(data)
     schema = schema or Schema(sample_shape=data.sample_shape, table=data.table, tasks=())
     labels = data.require_labels()
     if not schema.tasks and (found := len(np.unique(labels))) > max(20, len(data) // 2):
@@ -61,8 +63,9 @@ def sort_into_tasks(
         raise InputError("each sample's task is already given, so there can be no --split")
     task_names = [each.name for each in schema.tasks]
     if given is not None:
-        task_names = _extended(task_names, given)
-        tasks = names.find(given, task_names)
+        tasks = find_tasks(given, task_names)
+        task_names = _extended(task_names, given[tasks < 0])
+        tasks = np.where(tasks < 0, names.find(given, task_names), tasks)
     else:
         tasks = (
             _implied_tasks(schema, labels)
@@ -87,6 +90,11 @@ def sort_into_tasks(
         )
         if not 2 <= len(classes) <= MAX_CLASSES:
             which = f"task {name!r}" if len(task_names) > 1 else "the data"
+            which = (
+                f"the new {which}, which --task-id could replace with an old one,"
+                if schema.tasks
+                else which
+            )
             amount = "only one class" if len(classes) == 1 else f"{len(classes):,} classes"
             raise InputError(
                 f"{which} has {amount} ({some(classes)}); it needs 2 to {MAX_CLASSES:,}"
@@ -104,7 +112,13 @@ def _extended(known: Sequence[Label], given: NDArray[np.generic]) -> list[Label]
     """`known`, then the names that it lacks. Whole numbers read from text stay whole numbers."""
     new = names.distinct(given[names.find(given, known) < 0])
     if known and type(known[0]) is int:
-        return [*known, *(int(name) if str(name).lstrip("-").isdecimal() else name for name in new)]
+        return [
+            *known,
+            *(
+                int(float(name)) if re.fullmatch(r"-?\d+(\.0)?", str(name)) else name
+                for name in new
+            ),
+        ]
     return [*known, *new]
 
 
@@ -122,8 +136,12 @@ def _implied_tasks(schema: Schema, labels: NDArray[np.generic]) -> NDArray[np.in
 
 def _groups(split: Split, labels: NDArray[np.generic], first: int) -> NDArray[np.int64]:
     """The group of each sample, counted from `first`, or −1."""
-    if isinstance(split, str):
-        split = [[label.strip() for label in group.split(",")] for group in split.split("/")]
+    split = [
+        [label.strip() for label in group.split(",")]
+        if isinstance(group, str)
+        else np.atleast_1d(group).tolist()
+        for group in (split.split("/") if isinstance(split, str) else split)
+    ]
     if not len(split) or not all(map(len, split)):
         raise InputError("--split has an empty group")
     known = names.distinct(labels)
@@ -148,6 +166,26 @@ def hold_out(samples: Sorted, share: float, rng: np.random.Generator) -> Bits:
     held = np.empty(len(groups), bool)
     held[order] = np.arange(len(groups)) < np.repeat(starts + (share * sizes).astype(int), sizes)
     return held
+
+
+def calibration_samples(
+    samples: Sorted, among: Bits, rng: np.random.Generator
+) -> tuple[Integers, Integers]:
+    """Some of the samples; and repeats of rare classes, which would otherwise get no cut points."""
+    groups, pool = (
+        samples.tasks * MAX_CLASSES + samples.rows,
+        rng.permutation(np.flatnonzero(among)),
+    )
+    typical, kinds = np.sort(pool[:_CALIBRATION_SAMPLES]), np.unique(groups[pool])
+    shortfalls = len(typical) // (2 * len(kinds)) - np.bincount(
+        np.searchsorted(kinds, groups[typical]), minlength=len(kinds)
+    )
+    repeats = [
+        np.resize(pool[groups[pool] == kind], n)
+        for kind, n in zip(kinds, shortfalls, strict=True)
+        if n > 0
+    ]
+    return typical, np.concatenate([typical[:0], *repeats])
 
 
 def medians(x: Numbers) -> NDArray[np.float64]:

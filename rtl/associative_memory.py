@@ -14,8 +14,8 @@ from hdloom.rtl.argmin import ArgMin, argmin_latency, match_layout
 from hdloom.rtl.compressor import tree_latency
 from hdloom.rtl.family import GENERIC, Family
 from hdloom.rtl.hamming import accumulate_distance
-from hdloom.rtl.pipeline import Timeline, delay, index, parts, require_positive
-from hdloom.rtl.ram import LOAD, Image, Ram, RamBank, RamShape, fold, to_bits
+from hdloom.rtl.pipeline import Counter, Timeline, delay, index, parts, require_positive
+from hdloom.rtl.ram import LOAD, Image, Ram, RamBank, RamShape, tile, to_bits
 from hdloom.rtl.replay import Replay, ReplayShape
 from hdloom.rtl.skid import SkidQueue
 from hdloom.rtl.task_key import TaskKey
@@ -34,6 +34,8 @@ class SearchShape:
     """With one task there is no key unit, and the rows are stored unbound."""
     ragged: bool = False
     """Whether some tasks use fewer rows than others."""
+    planes: int = 1
+    """Bits in a weight. Each plane takes a pass, and counts half as much as the one before."""
     beat: int
     lanes: int
     parallel: int
@@ -47,9 +49,14 @@ class SearchShape:
                 f"cannot search {self.parallel} rows at once when there are {self.rows}"
             )
 
+    @property
+    def absent(self) -> int:
+        """The distance of a row that must not win."""
+        return self.dim * ((1 << self.planes) - 1) + 1
+
     @cached_property
     def replay(self) -> ReplayShape:
-        passes = parts(self.rows, self.parallel)
+        passes = parts(self.rows, self.parallel) * self.planes
         return ReplayShape(size=self.dim, beat=self.beat, lanes=self.lanes, passes=passes)
 
     @property
@@ -60,8 +67,12 @@ class SearchShape:
         return {name: RamShape(*size, spram=name == self.spram) for name, size in sizes.items()}
 
     def images(self, rows: Image, row_counts: NDArray[np.integer]) -> dict[str, Image]:
-        """Memory contents, from the `(rows, dim)` bits and the number of rows that each task uses."""
-        images = {"rows": fold(rows, self.parallel, self.lanes)}
+        """Memory contents, from `([planes,] rows, dim)` bits and each task's number of rows."""
+        planes = [
+            tile(plane, self.parallel, self.lanes)
+            for plane in rows.reshape(-1, self.rows, self.dim)
+        ]
+        images = {"rows": np.stack(planes, axis=1).reshape(-1, self.parallel * self.lanes)}
         if self.ragged:
             images["row_counts"] = to_bits(row_counts, self.rows.bit_length())
         return images
@@ -87,15 +98,14 @@ class AssociativeMemory(wiring.Component):
         self, shape: SearchShape, *, images: Mapping[str, Image], family: Family = GENERIC
     ) -> None:
         self._shape, self._images, self._family = shape, images, family
-        self._absent = shape.dim + 1
         keyed = TaskKey.latency if shape.tasks > 1 else 0
         self.latency = keyed + shape.replay.tail + shape.pipeline(family) + SkidQueue.latency
         beat = data.StructLayout({"bits": shape.replay.beat, "task": index(shape.tasks)})
-        distances = data.StructLayout({"rows": shape.parallel * self._absent.bit_length()})
+        distances = data.StructLayout({"rows": shape.parallel * shape.absent.bit_length()})
         super().__init__(
             {
                 "i": In(stream.Signature(beat)),
-                "o": Out(stream.Signature(match_layout(shape.rows, self._absent))),
+                "o": Out(stream.Signature(match_layout(shape.rows, shape.absent))),
                 "distances": Out(stream.Signature(distances, always_ready=True)),
                 "load": In(LOAD),
             }
@@ -107,7 +117,7 @@ class AssociativeMemory(wiring.Component):
         rams = RamBank(m, shape.memories, self._images, self.load, family)
         m.submodules.replay = replay = Replay(shape.replay, tags=shape.tasks, family=family)
         m.submodules.argmin = argmin = ArgMin(
-            rows=shape.rows, lanes=shape.parallel, absent=self._absent
+            rows=shape.rows, lanes=shape.parallel, absent=shape.absent
         )
         m.submodules.queue = queue = SkidQueue(
             self.o.p.shape(),
@@ -129,9 +139,15 @@ class AssociativeMemory(wiring.Component):
         counted = compared + tree_latency(shape.lanes, family)
         summed, ranked = counted + 1, counted + 2
 
-        first_row = Signal(index(shape.rows))
-        with m.If(at[counted].valid & at[counted].last_word):
-            m.d.sync += first_row.eq(Mux(at[counted].last_pass, 0, first_row + shape.parallel))
+        pass_done = at[counted].valid & at[counted].last_word
+        plane = Counter(m, shape.planes, pass_done, name="plane")
+        group_done, first_row = pass_done & plane.last, Signal(index(shape.rows))
+        first_group = Signal(init=1)
+        with m.If(group_done):
+            m.d.sync += [
+                first_row.eq(Mux(at[counted].last_pass, 0, first_row + shape.parallel)),
+                first_group.eq(at[counted].last_pass),
+            ]
         if shape.ragged:
             row_count = rams.read("row_counts", at[counted - Ram.latency].tag)
 
@@ -143,18 +159,18 @@ class AssociativeMemory(wiring.Component):
         word = rams.scan("rows", at[compared - Ram.latency].valid)
         for lane, ranking in enumerate(argmin.i.p.distances):
             row = word.word_select(lane, shape.lanes)
+            start = Signal.like(ranking, name=f"start{lane}")
             distance = accumulate_distance(
-                m, replay.word, row, step=at[counted], start=0, bits=len(ranking), family=family
+                m, replay.word, row, step=at[counted], start=start, bits=len(ranking), family=family
             )
-            distance = Mux(unused(lane), self._absent, distance)
+            m.d.comb += start.eq(Mux(plane.first, 0, distance << 1))
+            distance = Mux(unused(lane), shape.absent, distance)
             m.d.comb += ranking.eq(delay(m, distance, name=f"distance{lane}"))
 
         m.d.comb += [
-            argmin.i.valid.eq(
-                delay(m, at[summed].valid & at[summed].last_word, name="ranking", reset=True)
-            ),
+            argmin.i.valid.eq(delay(m, group_done, ranked - counted, name="ranking", reset=True)),
             argmin.i.p.first_row.eq(delay(m, first_row, ranked - counted, name="first_row")),
-            argmin.i.p.first.eq(at[ranked].first_pass),
+            argmin.i.p.first.eq(delay(m, first_group, ranked - counted, name="first_group")),
             argmin.i.p.last.eq(at[ranked].last_pass),
             self.distances.valid.eq(argmin.i.valid),
             self.distances.p.rows.eq(argmin.i.p.distances),

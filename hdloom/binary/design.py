@@ -17,6 +17,7 @@ from hdloom.errors import InputError
 from hdloom.golden import classifier as golden
 from hdloom.golden.bits import Integers, unpack
 from hdloom.golden.encoder import even_segments
+from hdloom.golden.task_key import task_key
 from hdloom.rtl.argmin import match_layout
 from hdloom.rtl.associative_memory import SearchShape
 from hdloom.rtl.classifier import Classifier, ClassifierShape
@@ -71,6 +72,7 @@ class BinaryDesign(Design[BinaryModel]):
                 rows=len(memory.rows),
                 tasks=tasks,
                 ragged=len(set(memory.row_counts)) > 1,
+                planes=1 + len(memory.finer),
                 beat=folding.dims,
                 lanes=folding.search_lanes,
                 parallel=folding.rows,
@@ -97,9 +99,9 @@ class BinaryDesign(Design[BinaryModel]):
             if lanes < model.features and lanes % (2 * beat):
                 break
             beat = min(lanes, 2 * beat)
-        rows = len(model.classifier.memory.rows)
+        rows, planes = len(model.classifier.memory.rows), 1 + len(model.classifier.memory.finer)
         for parallel in sorted({1, parts(rows, 2), rows} if rows <= 16 else {1, 4, 16}):
-            words = max(1, cycles // parts(rows, parallel))
+            words = max(1, cycles // (parts(rows, parallel) * planes))
             least = min(model.dim, parts(parts(model.dim, words), dims) * dims)
             # Narrower words than a block RAM's save no area, and lengthen the latency.
             for search_lanes in {
@@ -156,6 +158,7 @@ class BinaryDesign(Design[BinaryModel]):
             "rows": search.rows,
             "tasks": search.tasks,
             "ragged": search.ragged,
+            "planes": search.planes,
             "id_seed": encoder.id_seed,
             "segments": encoder.segments,
         }
@@ -174,7 +177,7 @@ class BinaryDesign(Design[BinaryModel]):
 
     @property
     def result(self) -> data.StructLayout:
-        return match_layout(self.shape.search.rows, self.model.dim + 1)
+        return match_layout(self.shape.search.rows, self.shape.search.absent)
 
     @property
     def memories(self) -> dict[str, RamShape]:
@@ -192,8 +195,9 @@ class BinaryDesign(Design[BinaryModel]):
 
     def images(self) -> dict[str, Image]:
         memory = self.model.classifier.memory
-        # A core for one task has no key unit, so its rows are stored with the key taken off.
-        rows = memory.rows if self.shape.search.tasks > 1 else memory.class_vectors(0)
+        rows = np.stack([memory.rows, *memory.finer])
+        if self.shape.search.tasks == 1:  # Then there is no key unit, so take the key off.
+            rows ^= task_key(0, memory.dim)
         return self.encoder_images() | self.shape.search.images(rows, np.array(memory.row_counts))
 
     def twin(self) -> golden.Classifier:
@@ -215,7 +219,7 @@ class BinaryDesign(Design[BinaryModel]):
     def expected(self, inputs: Integers, tasks: Integers) -> dict[str, Words]:
         trace, search = self.twin()(inputs, tasks), self.shape.search
         queries = fold(unpack(trace.queries, search.dim), 1, search.beat)
-        absent = search.dim + 1
+        absent = search.absent
         distances = absent - fold(absent - trace.distances, 1, search.parallel)
         return {
             "query": words(bits=queries),
@@ -258,7 +262,7 @@ def _encoder_area(shape: EncoderShape, family: Family) -> Resources:
 
 @cache
 def _search_area(shape: SearchShape, family: Family) -> Resources:
-    bits = (shape.dim + 1).bit_length()
+    bits = shape.absent.bit_length()
     row = area.kernel(family, shape.lanes).plus(
         area.adder(family, bits), area.logic(family, luts=bits, ffs=bits)
     )

@@ -39,6 +39,7 @@ def learn(
     """
     if not isinstance(model, BinaryModel):
         raise InputError("only a binary model can go on learning")
+    model.require_counters()
     check_range("seed", seed, 0, 2**62)
     if forget:
         model = replace(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from hdloom.data.dataset import Numbers
-from hdloom.errors import check_range
+from hdloom.errors import InputError, check_range
 from hdloom.golden import rules
 from hdloom.golden.associative_memory import AssociativeMemory, keyed_sum
 from hdloom.golden.bits import Integers, bipolar, pack, unpack
@@ -77,8 +77,13 @@ class BinaryModel(Model):
     capacity: tuple[int, int] | None = None
     """The tasks and rows that its hardware has room to learn. It is not saved."""
 
+    def require_counters(self) -> None:
+        if self.rule == "imported":
+            raise InputError("an imported model cannot go on learning; train it in Torchhd")
+
     def learning(self, tasks: int, classes: int | None = None) -> Self:
         """The same model, whose hardware can learn up to `tasks` tasks of `classes` classes."""
+        self.require_counters()
         rows = max((len(task.labels) for task in self.schema.tasks), default=2)
         check_range("the tasks that a learning core holds", tasks, max(2, len(self.states)), 256)
         check_range(
@@ -126,7 +131,7 @@ class BinaryModel(Model):
         arrays: dict[str, Any] = {
             "cuts": self.quantiser.cuts,
             "thresholds": encoder.thresholds.astype(np.int32),
-            "rows": pack(self.classifier.memory.rows),
+            "rows": pack(np.stack([self.classifier.memory.rows, *self.classifier.memory.finer])),
         }
         for name, parts in zip(TaskState._fields, zip(*self.states, strict=True), strict=True):
             arrays[name] = np.concatenate(parts).astype(np.int32)
@@ -142,21 +147,16 @@ class BinaryModel(Model):
         ids = unpack(arrays["ids"], features) if "ids" in arrays else description["id_seed"]
         encoder = Encoder(features, segments, ids, arrays["thresholds"])
         row_counts = tuple(len(task.labels) for task in schema.tasks)
-        memory = AssociativeMemory(unpack(arrays["rows"], encoder.dim), row_counts)
+        rows, *finer = unpack(arrays["rows"], encoder.dim)
+        memory = AssociativeMemory(rows, row_counts, tuple(finer))
+        ends = np.cumsum(row_counts)[:-1]
+        states = map(TaskState, *(np.split(arrays[name], ends) for name in TaskState._fields))
         return cls(
             schema,
             arrays["fill"],
             description["rule"],
             Quantiser(arrays["cuts"]),
             Classifier(encoder, memory),
-            tuple(
-                map(
-                    TaskState,
-                    *(
-                        np.split(arrays[name], np.cumsum(row_counts)[:-1])
-                        for name in TaskState._fields
-                    ),
-                )
-            ),
+            tuple(states),
             description["validation"] and Validation(**description["validation"]),
         )

@@ -1,6 +1,7 @@
 """Training a binary HDC model."""
 
 import logging
+import operator
 from dataclasses import replace
 
 import numpy as np
@@ -15,13 +16,13 @@ from hdloom.golden.classifier import Classifier
 from hdloom.golden.encoder import Encoder, even_segments
 from hdloom.golden.quantiser import Quantiser
 from hdloom.model import Data, filled
-from hdloom.tasks import Sorted, Split, hold_out, medians, sort_into_tasks
+from hdloom.tasks import Sorted, Split, calibration_samples, hold_out, medians, sort_into_tasks
 
 _log = logging.getLogger(__name__)
 
 RULES = ("margin", "bundle", "learned")
 MAX_DIM, MAX_LEVELS = 1 << 17, 256
-_CALIBRATION_SAMPLES, _HELD_OUT_SHARE, _HELD_OUT_SAMPLES = 4000, 0.15, 2000
+_HELD_OUT_SHARE, _HELD_OUT_SAMPLES = 0.15, 2000
 
 
 def train(
@@ -46,7 +47,7 @@ def train(
         require_torch("the learned rule")
     elif shift or epochs is not None:
         raise InputError("--shift and --epochs need --rule learned")
-    dim = (512 if rule == "learned" else 2048) if dim is None else dim
+    dim = (512 if rule == "learned" else 2048) if dim is None else operator.index(dim)
     check_range("dim", dim, 1, MAX_DIM)
     check_range("seed", seed, 0, 2**62)
     check_range("epochs", epochs := 60 if epochs is None else epochs, 1, 10_000)
@@ -59,12 +60,12 @@ def train(
     _log.info("Calibrating")
     rng = np.random.default_rng(seed)
     held = hold_out(samples, min(_HELD_OUT_SHARE, _HELD_OUT_SAMPLES / len(samples.x)), rng)
-    calibration = samples.x[np.sort(rng.permutation(np.flatnonzero(~held))[:_CALIBRATION_SAMPLES])]
-    fill = medians(calibration)
-    calibration = filled(calibration, fill)
+    typical, rare = calibration_samples(samples, ~held, rng)
+    fill = medians(samples.x[typical])
+    calibration = filled(samples.x[np.concatenate([typical, rare])], fill)
     check_range(
         "levels",
-        levels := usual_levels(calibration, rule) if levels is None else levels,
+        levels := usual_levels(calibration, rule) if levels is None else operator.index(levels),
         2,
         MAX_LEVELS,
     )

@@ -33,7 +33,7 @@ def check_precision(bits: Sequence[int]) -> Precision:
         raise InputError("bits are for phases, the table and weights, such as 4/4/4")
     for name, value, most in zip(Precision._fields, bits, (12, 12, 8), strict=True):
         check_range(f"{name} bits", value, 2, most)
-    return Precision(*bits)
+    return Precision(*map(int, bits))
 
 
 @dataclass(frozen=True)

@@ -100,7 +100,7 @@ def train_bridge(
         fixed[0][0], fixed[1][0], fixed[0][-1], fixed[1][-1] = fine_tuning.fine_tune(
             layers, symbols[0], *labelled, precision, epochs=fine_tune, seed=seed
         )
-    return BridgeModel(schema, fill, projections, codes, weights, precision, fixed, seed)
+    return BridgeModel(schema, fill, projections, codes, weights, precision, fixed, int(seed))
 
 
 def distill(

@@ -30,7 +30,9 @@ def read_npz(path: Path) -> Dataset:
     except InputError:
         raise
     except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"it is not a readable .npz file: {error}") from error
+        raise InputError(
+            f"it is not a readable .npz file of plain numbers or `astype(str)` text: {error}"
+        ) from error
     return Dataset.from_arrays(**arrays)
 
 

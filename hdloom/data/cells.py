@@ -18,6 +18,8 @@ from hdloom.errors import InputError
 Text = NDArray[Any]
 """An array of NumPy's variable-width strings."""
 
+MISSING = ("", "na", "n/a", "nan", "null", "?", "#n/a")
+
 _SEPARATORS = "\t;|, "
 """In order of preference: commas may be decimal points, and spaces may be anywhere."""
 _HEAD_LINES = 200
@@ -30,7 +32,6 @@ class Cells:
 
     text: Text
     lines: NDArray[np.int64]
-    separator: str
 
 
 def read_cells(path: Path) -> Cells:
@@ -38,25 +39,34 @@ def read_cells(path: Path) -> Cells:
         with path.open(encoding="utf-8-sig", newline="") as file:
             head = list(islice(file, _HEAD_LINES))
             separator, width = _layout(head)
-            return _grid(_rows(chain(head, file), separator), separator, width)
+            return _grid(_rows(chain(head, file), separator), width)
     except UnicodeDecodeError as error:
         raise InputError("it is not UTF-8 text; save it as CSV in UTF-8") from error
-    except csv.Error as error:
-        raise InputError(f"it is not a table: {error}") from error
 
 
-def _rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+def _rows(
+    lines: Iterable[str], separator: str, *, strict: bool = True
+) -> Iterator[tuple[int, list[str]]]:
     stripped = (line.strip() for line in lines) if separator == " " else lines
-    reader = csv.reader(stripped, delimiter=separator, skipinitialspace=True)
-    for row in reader:
-        if any(map(str.strip, row)):
-            yield reader.line_num, row
+    reader, line = (
+        csv.reader(stripped, delimiter=separator, skipinitialspace=True, strict=strict),
+        0,
+    )
+    try:
+        for row in reader:
+            line = reader.line_num
+            if any(map(str.strip, row)):
+                yield line, row
+    except csv.Error as error:
+        raise InputError(
+            f"line {line + 1} has a stray quote, or this is not a table ({error})"
+        ) from error
 
 
 def _layout(head: list[str]) -> tuple[str, int]:
     """The first separator that cuts most rows into the same number of cells, and that number."""
     for separator in _SEPARATORS:
-        widths = [len(row) for _, row in _rows(head, separator)]
+        widths = [len(row) for _, row in _rows(head, separator, strict=False)]
         if not widths:
             raise InputError("the file is empty")
         # A title may be longer than a short table, so the later rows decide.
@@ -68,13 +78,13 @@ def _layout(head: list[str]) -> tuple[str, int]:
 
 def _is_title(row: list[str], width: int) -> bool:
     filled = [cell for cell in row if cell.strip()]
-    if all(as_number(cell) is not None for cell in filled):
+    if all(as_number(cell) is not None or cell.casefold() in MISSING for cell in filled):
         return False
     alone = len(filled) == 1 and bool(row[0].strip())
     return width > 1 and (alone or (len(filled) <= width // 2 and len(row) != width))
 
 
-def _grid(rows: Iterator[tuple[int, list[str]]], separator: str, width: int) -> Cells:
+def _grid(rows: Iterator[tuple[int, list[str]]], width: int) -> Cells:
     chunks: list[Text] = []
     lines: list[int] = []
     rows = dropwhile(lambda numbered: _is_title(numbered[1], width), rows)
@@ -96,4 +106,4 @@ def _grid(rows: Iterator[tuple[int, list[str]]], separator: str, width: int) -> 
     text = np.concatenate(chunks)
     while text.shape[1] > 1 and not text[:, -1].any():  # A separator at the end of every line.
         text = text[:, :-1]
-    return Cells(text, np.array(lines), separator)
+    return Cells(text, np.array(lines))

@@ -81,6 +81,14 @@ class Dataset:
         labels, tasks = (None if a is None else a[chosen] for a in (self.labels, self.tasks))
         return replace(self, x=self.x[chosen], labels=labels, tasks=tasks)
 
+    def checked(self) -> Self:
+        """Refuse what is left when a selection takes no sample, or is a single number."""
+        if self.x.ndim != 2 or not self.x.size:
+            raise InputError(
+                f"the data set is empty, or is not rows of samples: x has the shape {self.x.shape}"
+            )
+        return self
+
     def require_labels(self) -> NDArray[np.generic]:
         if self.labels is None:
             raise InputError("the data has no labels: it needs a label column, or an array `y`")
@@ -103,6 +111,8 @@ def per_sample(what: str, values: ArrayLike, samples: int) -> NDArray[np.generic
         raise InputError(
             f"{what} must have one entry for each of {samples} samples, not {names.shape}"
         )
+    if names.dtype.kind == "S":
+        names = np.strings.decode(names, "utf-8", "replace")
     if names.dtype == object:
         missing = np.array([name is None or name != name for name in names.flat])
         names = np.array(names.tolist())

@@ -1,5 +1,6 @@
 """Labels and task names: their order, and finding them again however a file spells them."""
 
+import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -13,6 +14,22 @@ def as_number(name: Label) -> float | None:
         return float(name)
     except ValueError:
         return None
+
+
+def folded(name: str) -> str:
+    """A column's name, without its letter case and spacing."""
+    return re.sub(r"[\s_]+", " ", name).casefold()
+
+
+def unified(names: NDArray[np.str_]) -> NDArray[np.str_]:
+    """Respell `Cat` among `cat`, or `3.0` among `3`, as the commoner. Single letters stay apart."""
+    spellings, inverse, counts = np.unique(names, return_inverse=True, return_counts=True)
+    forms = [
+        re.sub(r"^(-?\d+)\.0+$", r"\1", name.casefold() if len(name) > 1 else name)
+        for name in spellings.tolist()
+    ]
+    usual = {forms[n]: spellings[n] for n in np.argsort(counts, kind="stable")}
+    return np.asarray(np.array([usual[form] for form in forms])[inverse])
 
 
 def distinct(names: NDArray[np.generic]) -> tuple[Label, ...]:

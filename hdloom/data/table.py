@@ -2,10 +2,12 @@
 
 import logging
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from hdloom.data import names
 from hdloom.data.cells import read_cells
 from hdloom.data.dataset import Column, Dataset, Table, check_size
 from hdloom.data.grid import Grid
@@ -31,7 +33,11 @@ def read_table(
     known = [name for name in (*_LABEL_NAMES, label, task) if name]
     if isinstance(like, Table) and like.named:
         known += [column.name for column in (*like.features, like.label) if column]
-    grid = Grid(read_cells(path), known)
+    grid = Grid(
+        read_cells(path),
+        known,
+        header_likely=like.named if isinstance(like, Table) else like is None,
+    )
 
     chosen = _chosen(grid, "--label", label), _chosen(grid, "--task", task)
     if like is None:
@@ -70,7 +76,8 @@ def _chosen(grid: Grid, option: str, choice: str | None) -> Column | None:
 
 
 def _others(grid: Grid, *taken: Column | None) -> list[Column]:
-    skipped = {*taken, *(column for name in _ROW_NAMES for column in grid.all_called(name))}
+    numbering = (column for name in _ROW_NAMES for column in grid.all_called(name))
+    skipped = {*taken, *filter(grid.is_row_number, numbering)}
     return [column for column in grid.columns if column not in skipped]
 
 
@@ -142,3 +149,28 @@ def _like_array(grid: Grid, features: int, label: Column | None, task: Column | 
     if len(columns := _others(grid, label, task)) != features:
         raise InputError(f"the model takes {features} features, and it has {len(columns)} columns")
     return columns, label, task
+
+
+def rearranged(data: Dataset, like: Table) -> Dataset:
+    """A table that was read by itself, with its features put where a model's `like` has them."""
+    if not (data.table and data.table.named and like.named) or data.table.features == like.features:
+        return data
+
+    def features(table: Table) -> list[tuple[str, str | None]]:
+        return [
+            (names.folded(c.name), category)
+            for c in table.features
+            for category in c.categories or [None]
+        ]
+
+    places = {feature: place for place, feature in enumerate(features(data.table))}
+    present = {(name, category is None) for name, category in places}
+    x = np.zeros((len(data), len(wanted := features(like))))
+    for place, (name, category) in enumerate(wanted):
+        if (name, category is None) not in present:
+            raise InputError(
+                f"the model needs a column {name!r}; read the table with `like=model.layout`"
+            )
+        if (name, category) in places:
+            x[:, place] = data.x[:, places[name, category]]
+    return replace(data, x=x, sample_shape=x.shape[1:], table=like)

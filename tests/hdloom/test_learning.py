@@ -139,3 +139,9 @@ def test_what_a_board_learns_is_saved_as_a_model(cli, digits):
     assert "learner" not in Path(plain["verilog"][0]).read_text()
     np.savez("test", x=test.x, y=test.labels)
     assert cli("simulate", "m2", "test.npz", "--learning", 8, "--json")["mismatches"] == 0
+
+
+def test_a_rare_fault_far_from_the_rest_is_found(rng):
+    y = np.arange(2000) % 50 == 0
+    x, fresh = rng.normal(100 * y[:, None], 1, (2, 2000, 1))
+    assert (hdloom.train(Dataset.from_arrays(x, y), dim=np.int64(512)).predict(fresh) == y).all()

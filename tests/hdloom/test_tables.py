@@ -90,7 +90,7 @@ def test_a_missing_value_is_the_training_median(read):
         (CLEAN.replace("1.25", "inf"), "line 3, column 'width': 'inf' is infinite"),
         (CLEAN.replace("1.25", "l.25"), "line 3, column 'width': 'l.25' is not a number"),
         (CLEAN.replace("39.5,007", "39.5,"), "line 3, column 'label'"),
-        (CLEAN.replace("1.25", '"1,250"'), "decimal comma or grouped digits"),
+        (CLEAN.replace("1.25", '"1,250"'), "decimal mark or grouped digits"),
         (CLEAN.replace("mass", "width"), "2 columns are called 'width'"),
         ("kind,a,b\n" + "x,1,2\ny,3,4\n" * 3, "could be column 'kind' or 'b'"),
         (CLEAN.encode("utf-16"), "UTF-8"),
@@ -99,3 +99,35 @@ def test_a_missing_value_is_the_training_median(read):
 def test_a_bad_table_names_its_fault(read, text, message):
     with pytest.raises(hdloom.InputError, match=re.escape(message)):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('a,label,note\n1,x,\n2,y,"big\n3,x,\n4,y,\n', "line 3 has a stray quote"),
+        ("a;b;label\n950;1.5;x\n1,250;2.5;y\n", "'1,250' could have"),
+        ("a;b;label\n950;1,5;x\n1.250;2,5;y\n", "'1.250' could have"),
+        ("a,label\n12%,x\n13%,y\n", "'12%' is not a number"),
+    ],
+)
+def test_what_would_be_misread_is_refused(read, text, message):
+    with pytest.raises(hdloom.InputError, match=re.escape(message)):
+        read(text)
+
+
+def test_a_header_of_numbers_a_measurement_called_id_and_respelled_labels(read):
+    spectra = read("400,410,species\n" + "1,2,cat\n3,4,Cat\n5,6,cat\n7,8,dog\n" * 4)
+    assert (len(spectra), set(spectra.labels)) == (16, {"cat", "dog"})
+    assert read("Id,Iq,label\n0.5,1,1\n1.5,2,1.0\n2.5,3,1\n").x.shape == (3, 2)
+
+
+def test_prediction_keeps_rows_that_look_like_a_title_or_a_header(read):
+    layout = read("5,6,7,8,1\n1,1,2,4,2\n").table
+    for first in ("NA,,,", "0,1,2,3"):
+        assert len(read(f"{first}\n1,1,2,4\n", like=layout)) == 2
+
+
+def test_a_table_read_without_the_model_is_matched_by_name(read):
+    model = hdloom.train(read(CLEAN), dim=256)
+    reordered = read("".join(f"{row[2]},{row[1]},{row[0]},{row[3]}\n" for row in ROWS))
+    np.testing.assert_array_equal(model.read(reordered, None, labelled=True)[0].x, read(CLEAN).x)

@@ -63,3 +63,20 @@ def test_the_lowest_row_wins_a_tie(bench, rng, parallel):
     match = check(bench, rows, (7,), queries, tasks, beat=8, lanes=8, parallel=parallel)
     assert (match.distance == match.runner_up).all()
     assert set(match.row) == {0, 1, 3}
+
+
+@pytest.mark.parametrize(("planes", "lanes", "parallel"), [(2, 12, 5), (4, 4, 2), (3, 12, 1)])
+def test_weights_of_several_bits(bench, rng, planes, lanes, parallel):
+    stored, queries = rng.random((planes, 5, 12)) < 0.5, rng.random((8, 12)) < 0.5
+    tasks = np.arange(8) % 2
+    memory = golden.AssociativeMemory(stored[0], (5, 3), tuple(stored[1:]))
+    shape = SearchShape(
+        dim=12, rows=5, tasks=2, ragged=True, planes=planes, beat=4, lanes=lanes, parallel=parallel
+    )
+    scenario = Scenario(
+        inputs={"i": words(bits=fold(queries, 1, 4), task=np.repeat(tasks, 3))},
+        outputs={"o": words(**memory.match(memory.distances(pack(queries), tasks))._asdict())},
+        samples=len(queries),
+        period=shape.replay.cycles,
+    )
+    bench(AssociativeMemory(shape, images=shape.images(stored, np.array([5, 3]))), scenario)

@@ -1,0 +1,74 @@
+"""The binary classifier, for scikit-learn."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from hdloom.binary.training import train
+from hdloom.data.dataset import Column, Dataset, Table
+
+
+class HDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """The parameters are those of `hdloom.train`. NaN is a missing value.
+
+    After `fit`, `model_` is an ordinary model to save or to build. It knows a DataFrame's column
+    names, so the command line finds those columns in a table.
+    """
+
+    def __init__(
+        self,
+        *,
+        rule: str = "margin",
+        dim: int | None = None,
+        levels: int | None = None,
+        epochs: int | None = None,
+        random_state: int = 0,
+    ) -> None:
+        self.rule, self.dim, self.levels = rule, dim, levels
+        self.epochs, self.random_state = epochs, random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        label = str(getattr(y, "name", None) or "label")
+        x, labels = validate_data(self, X, y, ensure_all_finite="allow-nan")
+        check_classification_targets(labels)
+        self.classes_ = np.unique(labels)
+        data = Dataset.from_arrays(x, labels)
+        if hasattr(self, "feature_names_in_"):
+            *features, last = (
+                Column(name=name, position=n)
+                for n, name in enumerate([*self.feature_names_in_, label])
+            )
+            data = replace(
+                data,
+                table=Table(
+                    width=len(features) + 1,
+                    named=True,
+                    features=tuple(features),
+                    label=last,
+                    task=None,
+                ),
+            )
+        self.model_ = train(
+            data,
+            rule=self.rule,
+            dim=self.dim,
+            levels=self.levels,
+            epochs=self.epochs,
+            seed=self.random_state,
+        )
+        return self
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        check_is_fitted(self)
+        x = validate_data(self, X, reset=False, ensure_all_finite="allow-nan")
+        return self.model_.predict(x).astype(self.classes_.dtype)
