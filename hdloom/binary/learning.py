@@ -65,7 +65,13 @@ def learn(
         else:
             states.append(
                 new_state(
-                    model.rule, queries[members], samples.rows[members], classes, model.dim, rng
+                    model.rule,
+                    queries[members],
+                    samples.rows[members],
+                    classes,
+                    model.dim,
+                    rng,
+                    features=model.features,
                 )
             )
     classifier = Classifier(encoder, superpose(model.rule, states))

@@ -91,7 +91,15 @@ def train(
             members = chosen & (samples.tasks == number)
             way = "margin" if rule == "margin" else "bundle"
             states.append(
-                new_state(way, queries[members], samples.rows[members], len(task.labels), dim, rng)
+                new_state(
+                    way,
+                    queries[members],
+                    samples.rows[members],
+                    len(task.labels),
+                    dim,
+                    rng,
+                    features=len(fill),
+                )
             )
         if rule == "learned":
             states = keyed_states(votes, states)
@@ -122,7 +130,14 @@ def encode(x: Numbers, fill: NDArray[np.float64], quantiser: Quantiser, encoder:
 
 
 def new_state(
-    rule: str, queries: Packed, rows: Integers, classes: int, dim: int, rng: np.random.Generator
+    rule: str,
+    queries: Packed,
+    rows: Integers,
+    classes: int,
+    dim: int,
+    rng: np.random.Generator,
+    *,
+    features: int | None = None,
 ) -> TaskState:
     """Learn one task from nothing, by `bundle` or else by `margin`."""
     tallies, samples = (
@@ -131,9 +146,12 @@ def new_state(
     )
     if rule == "bundle":
         return TaskState(tallies, tallies, samples)
-    return TaskState(
-        rules.refine(rules.first_counters(tallies, samples), queries, rows, rng), tallies, samples
-    )
+    counters = rules.first_counters(tallies, samples)
+    if features and features <= 8:
+        # So few features make many dimensions alike. Unless they start apart they move in step,
+        # and act as a single one-bit weight.
+        counters = counters + rng.integers(-100, 101, counters.shape)
+    return TaskState(rules.refine(counters, queries, rows, rng), tallies, samples)
 
 
 def _validate(model: BinaryModel, samples: Sorted, queries: Packed, held: Bits) -> Validation:
