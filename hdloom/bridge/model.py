@@ -166,7 +166,7 @@ class BridgeModel(Model):
             )
             arrays |= {
                 f"block{number}.{part}": getattr(projection, part)
-                for part in ("centre", "scale", "sigma")
+                for part in ("centre", "scale", "sigma", "components")
             }
             if extractor:
                 arrays |= {

@@ -14,6 +14,7 @@ from hdloom.golden.bits import batches, bipolar
 
 SIGMAS = 6
 """Standard deviations of a projection in half a turn."""
+_COMPONENTS, _SYMBOL_NOISE = 64, 0.4
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Projection:
     scale: Floats
     sigma: Floats
     """For each dimension of the symbol."""
+    components: Floats
+    """The main ways in which the scaled features vary, each as long as its standard deviation."""
     extractor: Extractor | None = None
 
     @classmethod
@@ -35,13 +38,18 @@ class Projection:
         cls, features: Numbers, dim: int, rng: np.random.Generator, extractor: Extractor | None
     ) -> Self:
         """An extractor's features share one unit. Others are each scaled by their own spread."""
+        from sklearn.utils.extmath import randomized_svd  # Slow to import, and only for training.
+
         sample = features[rng.permutation(len(features))[:4000]].astype(np.float32)
         spread = sample.std(axis=0)
         scale = np.ones_like(spread) if extractor else np.where(spread > 0, spread, 1)
         if not extractor:  # A feature that hardly ever varies must not swamp the rest when it does.
             scale = np.maximum(scale, np.abs(sample - sample.mean(axis=0)).max(axis=0) / 4)
         seed = int(rng.integers(1, 2**lfsr.DEGREE))
-        unscaled = cls(seed, sample.mean(axis=0), scale, np.ones(dim, np.float32), extractor)
+        centred = (sample - sample.mean(axis=0)) / scale
+        _, lengths, directions = randomized_svd(centred, min(_COMPONENTS, *centred.shape), random_state=0)
+        components = (lengths[:, None] / len(sample) ** 0.5 * directions).astype(np.float32)
+        unscaled = cls(seed, sample.mean(axis=0), scale, np.ones(dim, np.float32), components, extractor)
         sigma = unscaled._project(sample).std(axis=0)
         return replace(unscaled, sigma=np.where(sigma > 0, sigma, 1))
 
@@ -72,11 +80,14 @@ class Projection:
         return self.from_features(self.extractor.encode(x) if self.extractor else x)
 
     def decode(self, symbols: Floats) -> Floats:
-        """Undo the scaling, and apply the pseudo-inverse."""
-        projected = wrapped(symbols) / np.pi * SIGMAS * self.sigma
-        features = np.asarray(
-            projected @ np.linalg.pinv(self._matrix) * self.scale + self.centre, np.float32
-        )
+        """The likeliest input, given that a network's symbol is a little noisy.
+
+        The plain pseudo-inverse would amplify that noise, and lose what the projection cannot see.
+        """
+        images = np.pi * (self.components @ self._matrix) / (SIGMAS * self.sigma)
+        gram = images @ images.T + _SYMBOL_NOISE**2 * np.eye(len(images))
+        amounts = np.linalg.solve(gram, images @ wrapped(symbols).T).T
+        features = np.asarray(amounts @ self.components * self.scale + self.centre, np.float32)
         return self.extractor.decode(features) if self.extractor else features
 
 

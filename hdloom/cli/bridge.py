@@ -71,7 +71,7 @@ def imagine(
     label: Annotated[list[str] | None, Option(help="A label to imagine; by default, all.")] = None,
     count: Annotated[int, Option(help="Samples of each label.")] = 1,
     noise: Annotated[
-        float | None, Option(help="Radians of noise on each label symbol; 1 if there are several.")
+        float | None, Option(help="Radians of noise on each label symbol; 0.5 if there are several.")
     ] = None,
     port: Annotated[
         str | None, Option(help="Run the networks on this serial port, or sim.")
@@ -97,7 +97,7 @@ def imagine(
             f"samples of the shape {shape} cannot be written to {output}; use an .npz file"
         )
     labels = np.tile(np.array(label or loaded.schema.tasks[0].labels), count)
-    noise = float(count > 1) if noise is None else noise
+    noise = 0.5 * (count > 1) if noise is None else noise
     x = hdloom.imagine(loaded, labels, noise=noise, seed=seed, port=port, baud=baud).reshape(
         -1, *shape
     )

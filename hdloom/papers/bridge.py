@@ -248,7 +248,7 @@ def _generation(report: Report, models: dict[str, BridgeModel]) -> None:
         images = [
             imagine(fine, labels),
             imagine(model, labels),
-            imagine(fine, np.tile(labels, 2), noise=1),
+            imagine(fine, np.tile(labels, 2), noise=0.5),
         ]
         pictures[name] = as_png(np.concatenate(images), len(labels))
     report.table(
