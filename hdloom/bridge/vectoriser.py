@@ -47,9 +47,13 @@ class Projection:
             scale = np.maximum(scale, np.abs(sample - sample.mean(axis=0)).max(axis=0) / 4)
         seed = int(rng.integers(1, 2**lfsr.DEGREE))
         centred = (sample - sample.mean(axis=0)) / scale
-        _, lengths, directions = randomized_svd(centred, min(_COMPONENTS, *centred.shape), random_state=0)
+        _, lengths, directions = randomized_svd(
+            centred, min(_COMPONENTS, *centred.shape), random_state=0
+        )
         components = (lengths[:, None] / len(sample) ** 0.5 * directions).astype(np.float32)
-        unscaled = cls(seed, sample.mean(axis=0), scale, np.ones(dim, np.float32), components, extractor)
+        unscaled = cls(
+            seed, sample.mean(axis=0), scale, np.ones(dim, np.float32), components, extractor
+        )
         sigma = unscaled._project(sample).std(axis=0)
         return replace(unscaled, sigma=np.where(sigma > 0, sigma, 1))
 

@@ -71,7 +71,8 @@ def imagine(
     label: Annotated[list[str] | None, Option(help="A label to imagine; by default, all.")] = None,
     count: Annotated[int, Option(help="Samples of each label.")] = 1,
     noise: Annotated[
-        float | None, Option(help="Radians of noise on each label symbol; 0.5 if there are several.")
+        float | None,
+        Option(help="Radians of noise on each label symbol; 0.5 if there are several."),
     ] = None,
     port: Annotated[
         str | None, Option(help="Run the networks on this serial port, or sim.")

@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -123,6 +123,7 @@ class _Mnist:
         if rule == "bundle":
             quantiser = Quantiser.even(first, PAPER_LEVELS)
             encoder = Encoder.random(784, even_segments(DIM, PAPER_LEVELS, flipping=DIM // 2), rng)
+            encoder = replace(encoder, ids=rng.integers(2, size=(DIM, 784), dtype=bool))
         else:
             quantiser = Quantiser.quantiles(first, levels := usual_levels(first, rule))
             encoder = Encoder.random(784, even_segments(DIM, levels), rng).calibrated(
@@ -197,7 +198,7 @@ def reproduce(folder: Path, *, quick: bool) -> Report:
     kinds, counts = ["baseline", "keys", "ideal", "divided"], [2, 3, 4, 5]
     report.section(
         "Table 1",
-        f"The paper's method: {PAPER_LEVELS} even levels, half of the dimensions flip, plain majority.",
+        f"The paper's method: random IDs, {PAPER_LEVELS} even levels, half of the dimensions flip, plain majority.",
     )
     table = _collect("The paper's method", runs, by_tasks("bundle", counts))
     rows = [[kind, *map(percent, table[kind].T)] for kind in kinds] + [
