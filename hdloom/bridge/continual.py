@@ -1,5 +1,6 @@
 """Continual learning: groups of classes in turn, with some kind of replay of the earlier ones."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -42,6 +43,18 @@ class _Pool(NamedTuple):
         return batch
 
 
+def _imagined_means(channels: Channels, codes: Tensor, current: Tensor) -> Tensor:
+    """Each label's mean input symbol, unbundled from what the label's forward network predicts.
+
+    Where a code is nearly opposite the inputs, its bundle is erratic. There the mean of the other
+    classes, old and `current`, stands in.
+    """
+    unbundled = (2 * channels.forwards[-1](codes) - codes + math.pi) % math.tau - math.pi
+    clear = codes.abs() < 0.7 * math.pi
+    old = (unbundled * clear).sum(0) / clear.sum(0).clamp(min=1)
+    return torch.where(clear, unbundled, (old + current) / 2)
+
+
 def learn_in_turn(
     channels: Channels,
     symbols: Tensor,
@@ -60,11 +73,13 @@ def learn_in_turn(
     means, pools, fused = torch.zeros_like(codes), list[_Pool](), list[Tensor]()
 
     @torch.no_grad()
-    def recalled(residuals: Tensor) -> list[_Pool]:
+    def recalled(new: _Pool) -> list[_Pool]:
         if replay in ("none", "inputs"):
             return pools
         if replay in ("means", "distilled"):
-            centres = means if replay == "means" else channels.translate(codes, -1, 0)
+            centres, residuals = means.clone(), new.x - means[new.classes]
+            if replay == "distilled":
+                centres[seen] = _imagined_means(channels, codes[seen], new.x.mean(0))
             old = seen.repeat(len(residuals) // 2 + 1)
             return [
                 _Pool(
@@ -86,7 +101,7 @@ def learn_in_turn(
         for each in task:
             means[each] = new.x[new.classes == each].mean(0)
         with seeded(seed + number):
-            pool = new.joined(*recalled(new.x - means[new.classes])) if number else new
+            pool = new.joined(*recalled(new)) if number else new
         channels.fit(pool.balanced(), samples=len(new.x), epochs=epochs, seed=seed + number)
 
         if replay == "inputs":
