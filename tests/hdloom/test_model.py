@@ -1,4 +1,6 @@
+import json
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -80,3 +82,13 @@ def test_a_failed_save_leaves_the_old_file(five_tasks, tmp_path, monkeypatch, fa
     with pytest.raises(type(fault)):
         five_tasks.save(path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("name", ["margin-1", "learned-1", "imported-1", "bridge-1"])
+def test_files_of_every_format_version_still_predict_the_same(name):
+    folder = Path(__file__).parents[1] / "stored_models"
+    wanted, model = (
+        json.loads((folder / "predictions.json").read_text()),
+        hdloom.load(folder / f"{name}.hdloom"),
+    )
+    assert model.predict(wanted["x"], task=len(model.schema.tasks) - 1).tolist() == wanted[name]
