@@ -100,7 +100,7 @@ def build(
         fmax = attempt.routed.fmax_mhz
         if fmax >= attempt.mhz:
             break
-        mhz = min(0.98 * fmax, mhz - step) // step * step
+        mhz = min(0.99 * fmax, mhz - step) // step * step
         if clock_mhz is not None or mhz < max(least, MIN_CYCLES_PER_BIT * baud / 1e6):
             advice = "leave out --clock to have one chosen" if clock_mhz else "lower --baud"
             raise CheckFailed(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
-from amaranth import Cat, Module, Mux
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, fifo, stream, wiring
 from amaranth.lib.wiring import In, Out
 from numpy.typing import NDArray
@@ -146,16 +146,20 @@ class PhasorNetwork(wiring.Component):
             residual.w_data.eq(self.i.p.phase),
         ]
 
-        # Two words of slack keep the next block's `ready` from reaching the FIFO's block RAM.
+        # Block RAM is slow to read and far away, so it has a register to itself, and two words of
+        # slack keep the next block's `ready` from reaching it. It is always ahead of the layers.
+        oldest, held = Signal.like(residual.r_data, reset_less=True), Signal()
+        with m.If(residual.r_en):
+            m.d.sync += [oldest.eq(residual.r_data), held.eq(residual.r_rdy)]
         change = Mux(second.o.p.mode == Mode.FUSE, 0, second.o.p.phase)
-        parts = Cat(residual.r_data, change, second.o.p.mode)
+        parts = Cat(oldest, change, second.o.p.mode)
         m.submodules.slack = slack = fifo.SyncFIFO(width=len(parts), depth=2)
         x, change = (slack.r_data.word_select(n, len(change)) for n in range(2))
         m.d.comb += [
             slack.w_en.eq(second.o.valid),
             slack.w_data.eq(parts),
             second.o.ready.eq(slack.w_rdy),
-            residual.r_en.eq(second.o.valid & slack.w_rdy),
+            residual.r_en.eq(~held | second.o.valid & slack.w_rdy),
             self.o.valid.eq(slack.r_rdy),
             self.o.p.phase.eq(x + change),
             self.o.p.mode.eq(slack.r_data[2 * len(x) :]),

@@ -41,7 +41,7 @@ class BridgeDesign(Design[BridgeModel]):
         "distances": "codebook",
         "o": "argmin",
     }
-    usual_mhz: ClassVar = {"generic": 48.0, "ice40": 42.0, "ecp5": 112.5}
+    usual_mhz: ClassVar = {"generic": 48.0, "ice40": 42.0, "ecp5": 100.0}
     usual_luts = 24_000  # A symbol is some forty times the work of a binary search.
 
     @cached_property
