@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from hdloom.rtl.bundler import BundlerShape, bundle
 from hdloom.rtl.family import GENERIC, Family
-from hdloom.rtl.pipeline import Timeline
+from hdloom.rtl.pipeline import Timeline, delay
 from hdloom.rtl.ram import LOAD, Image, Ram, RamBank, RamShape, fold, to_bits
 from hdloom.rtl.replay import Replay, ReplayShape
-from hdloom.rtl.skid import SkidQueue
+from hdloom.rtl.skid import Queue, SkidQueue
 
 
 class Mode(IntEnum):
@@ -125,9 +125,8 @@ class PhasorNetwork(wiring.Component):
         self._layers = [
             PhasorLayer(shape, images=images, family=family) for shape in (first, second)
         ]
-        self._residual = fifo.SyncFIFOBuffered(
-            width=first.bits, depth=residual_depth(first.inputs) + 1
-        )
+        self._depth = residual_depth(first.inputs)
+        self._residual = Queue(first.bits, depth=self._depth, family=family)
         super().__init__(self._layers[0].signature)
 
     def elaborate(self, platform: object) -> Module:
@@ -138,28 +137,33 @@ class PhasorNetwork(wiring.Component):
             wiring.connect(m, wiring.flipped(self.load), layer.load)
         wiring.connect(m, first.o, second.i)
 
-        m.d.comb += [
-            self.i.ready.eq(first.i.ready & residual.w_rdy),
-            first.i.valid.eq(self.i.valid & residual.w_rdy),
-            first.i.p.eq(self.i.p),
-            residual.w_en.eq(self.i.valid & first.i.ready),
-            residual.w_data.eq(self.i.p.phase),
+        # The queue's block RAM may be far away, so every path to and from it has a register.
+        level, room, taken = Signal(range(self._depth)), Signal(), second.o.valid & second.o.ready
+        m.d.sync += [
+            level.eq(level + residual.i.valid - delay(m, taken, name="taken", reset=True)),
+            room.eq(level < self._depth - 8),
         ]
+        m.d.comb += [
+            self.i.ready.eq(first.i.ready & room),
+            first.i.valid.eq(self.i.valid & room),
+            first.i.p.eq(self.i.p),
+            residual.i.valid.eq(delay(m, self.i.valid & self.i.ready, name="accepted", reset=True)),
+            residual.i.p.eq(delay(m, self.i.p.phase, name="arrived")),
+        ]
+        oldest, held = Signal.like(residual.o.p, reset_less=True), Signal()
+        m.d.comb += residual.o.ready.eq(~held | taken)
+        with m.If(residual.o.ready):  # It is always ahead of the layers.
+            m.d.sync += [oldest.eq(residual.o.p), held.eq(residual.o.valid)]
 
-        # Block RAM is slow to read and far away, so it has a register to itself, and two words of
-        # slack keep the next block's `ready` from reaching it. It is always ahead of the layers.
-        oldest, held = Signal.like(residual.r_data, reset_less=True), Signal()
-        with m.If(residual.r_en):
-            m.d.sync += [oldest.eq(residual.r_data), held.eq(residual.r_rdy)]
+        # Two words of slack keep the next block's `ready` from reaching back that far.
         change = Mux(second.o.p.mode == Mode.FUSE, 0, second.o.p.phase)
         parts = Cat(oldest, change, second.o.p.mode)
         m.submodules.slack = slack = fifo.SyncFIFO(width=len(parts), depth=2)
-        x, change = (slack.r_data.word_select(n, len(change)) for n in range(2))
+        x, change = (slack.r_data.word_select(n, len(oldest)) for n in range(2))
         m.d.comb += [
             slack.w_en.eq(second.o.valid),
             slack.w_data.eq(parts),
             second.o.ready.eq(slack.w_rdy),
-            residual.r_en.eq(~held | second.o.valid & slack.w_rdy),
             self.o.valid.eq(slack.r_rdy),
             self.o.p.phase.eq(x + change),
             self.o.p.mode.eq(slack.r_data[2 * len(x) :]),
