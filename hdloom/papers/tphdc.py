@@ -198,7 +198,8 @@ def reproduce(folder: Path, *, quick: bool) -> Report:
     kinds, counts = ["baseline", "keys", "ideal", "divided"], [2, 3, 4, 5]
     report.section(
         "Table 1",
-        f"The paper's method: random IDs, {PAPER_LEVELS} even levels, half of the dimensions flip, plain majority.",
+        f"The paper's method: random IDs, {PAPER_LEVELS} even levels, half of the "
+        "dimensions flip, plain majority.",
     )
     table = _collect("The paper's method", runs, by_tasks("bundle", counts))
     rows = [[kind, *map(percent, table[kind].T)] for kind in kinds] + [
