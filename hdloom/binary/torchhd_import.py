@@ -168,7 +168,7 @@ def _planes(weights: NDArray[np.float64], bits: int) -> Bits:
     """Bit planes, highest first, whose weighted Hamming distance ranks classes as the cosine does."""
     if not np.isfinite(weights).all():
         raise InputError("the centroid has weights that are not finite")
-    if np.isin(weights, (-1, 1)).all():
+    if bits == 1 or np.isin(weights, (-1, 1)).all():
         return (weights > 0)[None]
     # What all classes share cannot change the ranking, so the bits are spent on the rest.
     unit = weights / np.linalg.norm(weights, axis=1, keepdims=True).clip(min=1e-30)
