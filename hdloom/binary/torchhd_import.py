@@ -179,14 +179,13 @@ def _planes(weights: NDArray[np.float64], bits: int) -> Bits:
 
     sizes = (np.abs(apart).max() or 1) / half * np.linspace(0.2, 1, 17)
     apart /= min(sizes, key=lambda size: np.square(nearest(apart / size) * size - apart).sum())
-    # Queries resemble the mean class, so rounding errors along it would add up to a bias for a
-    # class. Each dimension's error is handed on to the next instead.
-    mean, owed, whole = unit.mean(axis=0), np.zeros(len(unit)), np.empty(unit.shape, np.int64)
-    for j in np.argsort(-np.abs(mean)):
-        sign = np.copysign(1, mean[j])
-        rounded = nearest(apart[:, j] + sign * owed.clip(-1, 1))
-        owed += sign * (apart[:, j] - rounded)
-        whole[:, j] = rounded + half - 0.5
+    # Queries lie mostly along the classes' directions, so rounding errors along those would add
+    # up, and are steered out. A dither keeps equal weights from all rounding the same way.
+    basis, _ = np.linalg.qr(unit.T)
+    aims = apart + np.random.default_rng(0).uniform(-0.25, 0.25, apart.shape)
+    for attempt in range(60):
+        aims -= (nearest(aims) - apart) @ basis @ basis.T / (2 + attempt / 10)
+    whole = (nearest(aims) + half - 0.5).astype(np.int64)
     return np.array([whole >> bit & 1 for bit in reversed(range(bits))], bool)
 
 
