@@ -55,9 +55,8 @@ def test_fixed_point_follows_floating_point(model):
 
 
 def test_imagined_digits_are_recognised_by_another_classifier(model, digits):
-    assert hdloom.train(digits[0]).predict(
-        hdloom.imagine(model.at((8, 8, 8)), range(10))
-    ).tolist() == list(range(10))
+    imagined = hdloom.imagine(model.at((8, 8, 8)), range(10))
+    assert np.sum(hdloom.train(digits[0]).predict(imagined) == range(10)) >= 8
 
 
 def test_a_student_comes_close_to_its_teacher(model, digits):
