@@ -14,6 +14,7 @@ from hdloom.golden.learner import SUM_LIMIT, LearnerState
 from hdloom.golden.rules import COUNTER_LIMIT
 from hdloom.planner import plan
 from hdloom.rtl.learner import Operation
+from hdloom.rtl.learning_classifier import LearningClassifier
 from hdloom.sim.serial_port import SimulatedPort
 from hdloom.sim.words import words
 from hdloom.simulating import scenario
@@ -45,9 +46,7 @@ def test_random_commands_match_golden_through_saturation(
         [-SUM_LIMIT, 2 - SUM_LIMIT, 0, 1, SUM_LIMIT - 3, SUM_LIMIT], (rows, dim)
     )
     state.counters[:] = rng.choice([-COUNTER_LIMIT, -1, 0, COUNTER_LIMIT - 1], (rows, dim))
-    core = type(design.core(FAMILIES["generic"]))(
-        design.shape, images=design.images() | design.state_images(state)
-    )
+    core = LearningClassifier(design.shape, images=design.images() | design.state_images(state))
 
     commands, matches, reports, ticket = [], [], [], 0
     for query in model.classifier.encoder(inputs):
