@@ -158,13 +158,21 @@ def _groups(split: Split, labels: NDArray[np.generic], first: int) -> NDArray[np
     return group_of[names.find(labels, known)]
 
 
+def rank_in_group(groups: Integers) -> Integers:
+    """How many samples of the same group come before each."""
+    order = np.argsort(groups, kind="stable")
+    ranks = np.empty(len(groups), np.int64)
+    ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return ranks
+
+
 def hold_out(samples: Sorted, share: float, rng: np.random.Generator) -> Bits:
     """A random `share` of each class of each task, rounded down so that rare ones keep theirs."""
     groups = samples.tasks * MAX_CLASSES + samples.rows
-    order = np.lexsort((rng.random(len(groups)), groups))
-    _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
+    order = np.argsort(rng.random(len(groups)), kind="stable")
+    _, which, sizes = np.unique(groups[order], return_inverse=True, return_counts=True)
     held = np.empty(len(groups), bool)
-    held[order] = np.arange(len(groups)) < np.repeat(starts + (share * sizes).astype(int), sizes)
+    held[order] = rank_in_group(which) < (share * sizes).astype(int)[which]
     return held
 
 

@@ -16,7 +16,7 @@ from hdloom.golden.learner import LearnerState
 from hdloom.model import filled
 from hdloom.rtl.learner import REPORT, TICKET_BITS, Operation
 from hdloom.running import connect
-from hdloom.tasks import Sorted
+from hdloom.tasks import Sorted, rank_in_group
 
 _log = logging.getLogger(__name__)
 
@@ -113,7 +113,7 @@ def learn_on_chip(
             x, rows, classes = samples.x[members], samples.rows[members], row_counts[number]
             # Counters saturate, so a few samples of each class set them going and the rest correct them.
             first = np.flatnonzero(
-                _rank_in_class(rows) < (len(rows) if model.rule == "bundle" else 16)
+                rank_in_group(rows) < (len(rows) if model.rule == "bundle" else 16)
             )
             teacher.bundle(model.to_core(filled(x[first], model.fill)), rows[first])
             for batch in batches(len(x) * (model.rule != "bundle"), 1 << 14):
@@ -135,11 +135,3 @@ def learn_on_chip(
     return replace(
         model, schema=samples.schema, classifier=classifier, states=tuple(states), validation=None
     )
-
-
-def _rank_in_class(rows: Integers) -> Integers:
-    """How many samples of the same class come before each."""
-    order = np.argsort(rows, kind="stable")
-    ranks = np.empty(len(rows), np.int64)
-    ranks[order] = np.arange(len(rows)) - np.searchsorted(rows[order], rows[order])
-    return ranks

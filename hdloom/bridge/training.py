@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdloom.bridge.extractor import Extractor, Floats, is_image
+from hdloom.bridge.extractor import Extractor, is_image
 from hdloom.bridge.model import LABEL, BridgeModel, check_precision, finite
 from hdloom.bridge.quantising import quantise
 from hdloom.bridge.vectoriser import Projection, random_codes
@@ -15,7 +15,6 @@ from hdloom.data.dataset import Dataset
 from hdloom.data.source import read_data
 from hdloom.errors import InputError, check_range, require_torch
 from hdloom.golden.bits import Integers
-from hdloom.golden.bridge import Precision
 from hdloom.model import Data, filled
 from hdloom.tasks import medians, sort_into_tasks
 
@@ -94,7 +93,7 @@ def train_bridge(
         channels.stored(symbols, *labelled, noise), samples=len(x), epochs=epochs, seed=seed
     )
     first, second = weights = trained.weights()
-    fixed = _quantised(weights, precision)
+    fixed = quantise(first, precision.weight), quantise(second, precision.weight)
     if fine_tune:
         layers = [first[0], second[0], first[-1], second[-1]]
         fixed[0][0], fixed[1][0], fixed[0][-1], fixed[1][-1] = fine_tuning.fine_tune(
@@ -159,7 +158,3 @@ def _extractor(
             f"the pre-training samples have the shape {shape}, and the data's have {block.sample_shape}"
         )
     return pretrain if isinstance(pretrain, Extractor) else pretrain_extractor(pretrain, seed=seed)
-
-
-def _quantised(weights: tuple[Floats, Floats], bits: Precision) -> tuple[Integers, Integers]:
-    return quantise(weights[0], bits.weight), quantise(weights[1], bits.weight)
