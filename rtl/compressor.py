@@ -7,24 +7,34 @@ and a carry into the next, until every column is a single bit of the sum.
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
 
 from amaranth import Cat, Const, Module, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from hdloom.rtl.family import GENERIC, Family
+from hdloom.rtl.family import GENERIC, Adder, Family
 from hdloom.rtl.pipeline import delay, parts, require_positive, wire
 
 Heights = tuple[int, ...]
 """How many bits each column has, from the least significant up."""
 
 
-class Adder(NamedTuple):
-    """Takes `takes[n]` bits from column `column + n`. Gives one back to each, and a carry."""
+def _takes(heights: Sequence[int], wanted: int) -> tuple[int, ...]:
+    """The longest adder over these columns, as far as each has `wanted` bits.
 
-    column: int
-    takes: tuple[int, ...]
+    It takes two bits from each, and a carry in from the first. A column much taller than the next
+    gives up four bits for both.
+    """
+    takes: list[int] = []
+    while rest := heights[len(takes) :]:
+        carry = not takes
+        if len(rest) > 1 and rest[0] >= max(4 + carry, 2 * rest[1] + 1):
+            takes += [4 + carry, 0]
+        elif rest[0] >= wanted:
+            takes.append(min(2 + carry, rest[0]))
+        else:
+            break
+    return tuple(takes)
 
 
 @cache
@@ -40,16 +50,12 @@ def plan_tree(start: Heights, span: int) -> list[Counter[Adder]]:
         made, level = [0] * (columns + 1), Counter[Adder]()
         for column in range(columns):
             while heights[column] >= (2 if column == lowest and not made[column] else 3):
-                takes = [min(3, heights[column])]
-                for height in heights[column + 1 : column + span]:
-                    if height < wanted:
-                        break
-                    takes.append(min(2, height))
+                takes = _takes(heights[column : column + span], wanted)
                 for offset, taken in enumerate(takes):
                     heights[column + offset] -= taken
                     made[column + offset] += 1
                 made[column + len(takes)] += 1
-                level[Adder(column, tuple(takes))] += 1
+                level[Adder(column, takes)] += 1
         heights = [left + new for left, new in zip(heights, made, strict=False)]
         levels.append(level)
     return levels
@@ -69,34 +75,9 @@ def compress(m: Module, columns: Sequence[Value], family: Family) -> Value:
         cut = delay if level % family.levels_per_stage == 0 or level == len(levels) else wire
         columns = [
             cut(m, bits, name=f"level{level}_weight{1 << column}") if len(bits) else bits
-            for column, bits in enumerate(_add(m, columns, adders, family))
+            for column, bits in enumerate(family.add(m, columns, adders))
         ]
     return Cat(bits if len(bits) else Const(0, 1) for bits in columns)
-
-
-def _add(
-    m: Module, columns: Sequence[Value], adders: Counter[Adder], family: Family
-) -> list[Value]:
-    left, made = list(columns), [Cat() for _ in columns]
-
-    def take(column: int, count: int) -> Value:
-        taken, left[column] = left[column][:count], left[column][count:]
-        return taken
-
-    for (column, takes), count in adders.items():
-        a, b, carry = (
-            [
-                take(column + offset, count) if row < taken else Const(0, count)
-                for offset, taken in enumerate(takes)
-            ]
-            for row in range(3)
-        )
-        # A carry out of the top column is always zero, and is dropped.
-        for output, bits in zip(
-            range(column, len(columns)), family.add(m, carry[0], a, b), strict=False
-        ):
-            made[output] = Cat(made[output], bits)
-    return [Cat(old, new) for old, new in zip(left, made, strict=True)]
 
 
 def kernel_heights(width: int) -> Heights:
@@ -123,10 +104,10 @@ class CompressorTree(wiring.Component):
         family, third = self._family, len(self.a) // 3
         ones, twos = Cat(), Cat()
         if third:
-            a, b = ([word.word_select(n, third) for n in range(3)] for word in (self.a, self.b))
-            ones, twos = (delay(m, bits, name="level0") for bits in family.add_differences(m, a, b))
+            columns = family.add_differences(m, self.a[: 3 * third], self.b[: 3 * third])
+            ones, twos = (delay(m, bits, name="level0") for bits in columns)
         if len(self.a) % 3:
             rest = self.a[3 * third :] ^ self.b[3 * third :]
-            ones = Cat(delay(m, rest, family.first_level_latency, name="level0_rest"), ones)
+            ones = Cat(ones, delay(m, rest, family.first_level_latency, name="level0_rest"))
         m.d.comb += self.count.eq(compress(m, [ones, twos], family))
         return m

@@ -1,87 +1,115 @@
 """Lattice ECP5 primitives."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import NamedTuple
 
-from amaranth import Const, Instance, Module, Signal, Value
+from amaranth import Cat, Const, Instance, Module, Signal, Value
 
-from hdloom.rtl.family import Family
+from hdloom.rtl.family import Adder, Family
 
 _ZERO, _ONE = Const(0, 1), Const(1, 1)
-_CHAIN_CELLS = 12
+_CHAIN_CELLS = 16
 """Longer chains waste fewer cells, but timing analysis follows the carry from end to end."""
 
+# What a cell does with its inputs A, B, C and D. Unused ones are high.
+_START, _START_XOR = 0x000A, 0x0006
+"""Make A, or A ^ B, the carry into a new adder."""
+_ADD, _ADD_XORS, _ADD_ANDS = 0x666A, 0x6996, 0x7888
+"""Add to the carry A and B; or A ^ B and C ^ D; or A & B and C & D."""
 
-@dataclass(frozen=True)
-class _Cell:
+
+class _Cell(NamedTuple):
     """Half a CCU2C. With `p = table[D, C, B, A]` and `g = table[0, 0, B, A]`, it gives
     `sum = p ^ carry` and passes on `carry if p else g`."""
 
     table: int
-    inputs: tuple[Value, Value, Value, Value]
-    sum: Value | None = None
+    inputs: Sequence[Value]
 
 
-def _full_adder(x: tuple[Value, ...], y: tuple[Value, ...], sum: Value) -> _Cell:
-    """Add the carry and two operands, each one bit or the XOR of two."""
-    if len(x) == 2:
-        return _Cell(0x6996, (x[0], x[1], y[0], y[1]), sum)
-    return _Cell(0x666A, (x[0], y[0], _ONE, _ONE), sum)
-
-
-def _joint(x: tuple[Value, ...], sum: Value | None) -> _Cell:
-    """End one adder and start the next: put the carry on `sum`, and make `x` the new carry."""
-    if len(x) == 2:
-        return _Cell(0x0006, (x[0], x[1], _ONE, _ONE), sum)
-    return _Cell(0x000A, (x[0], _ONE, _ONE, _ONE), sum)
-
-
-def _chain(m: Module, cells: list[_Cell]) -> None:
-    # A chain starts and ends with a joint, so it needs neither a carry in nor a carry out.
-    cells = cells + [_joint((_ONE,), None)] * (len(cells) % 2)
-    carry = None
+def _chain(m: Module, cells: list[_Cell]) -> Signal:
+    """The sum output of each cell. The first must start an adder, so there is no carry in."""
+    cells = cells + [_Cell(_START, [])] * (len(cells) % 2)
+    sums, carry = Signal(len(cells), name="sums"), None
     for start in range(0, len(cells), 2):
         ports = {} if carry is None else {"i_CIN": carry}
         if start + 2 < len(cells):
             ports["o_COUT"] = carry = Signal(name="carry")
-        for half, cell in enumerate(cells[start : start + 2]):
-            ports[f"p_INIT{half}"] = Const(cell.table, 16)
-            ports[f"p_INJECT1_{half}"] = "NO"
-            ports |= {f"i_{pin}{half}": bit for pin, bit in zip("ABCD", cell.inputs, strict=True)}
-            if cell.sum is not None:
-                ports[f"o_S{half}"] = cell.sum
+        for half, (table, inputs) in enumerate(cells[start : start + 2]):
+            pins = zip("ABCD", [*inputs, *[_ONE] * 4], strict=False)
+            ports |= {f"i_{pin}{half}": bit for pin, bit in pins}
+            ports |= {f"p_INIT{half}": Const(table, 16), f"p_INJECT1_{half}": "NO"}
+            ports[f"o_S{half}"] = sums[start + half]
         m.submodules += Instance("CCU2C", **ports)
+    return sums
 
 
-def _adders(m: Module, operands: list[tuple[Value, ...]]) -> list[Value]:
-    """String adders along carry chains; `operands` is the carry, then two for each column."""
-    count, span = len(operands[0][0]), len(operands) // 2
-    total = [Signal(count, name="sum") for _ in range(span + 1)]
-    per_chain = max(1, (_CHAIN_CELLS - 1) // (span + 1))
-    for start in range(0, count, per_chain):
-        cells, overflow = [], None
-        for n in range(start, min(count, start + per_chain)):
-            carry, *bits = (tuple(word[n] for word in operand) for operand in operands)
-            cells.append(_joint(carry, overflow))
-            cells += [_full_adder(bits[2 * k], bits[2 * k + 1], total[k][n]) for k in range(span)]
-            overflow = total[span][n]
-        _chain(m, [*cells, _joint((_ONE,), overflow)])
-    return total
+def _strung(m: Module, adders: Iterable[list[_Cell]]) -> list[Value]:
+    """The total of each adder. They share chains: the cell that starts one ends the one before."""
+    chains: list[list[list[_Cell]]] = []
+    for adder in adders:
+        if not chains or sum(map(len, chains[-1])) + len(adder) >= _CHAIN_CELLS:
+            chains.append([])
+        chains[-1].append(adder)
+    totals = []
+    for chain in chains:
+        sums, start = (
+            _chain(m, [*(cell for adder in chain for cell in adder), _Cell(_START, [])]),
+            1,
+        )
+        for adder in chain:
+            totals.append(sums[start : start + len(adder)])
+            start += len(adder)
+    return totals
+
+
+def _cells(operands: list[list[Value]]) -> list[_Cell]:
+    """An adder of these bits of each column. Four take two cells: a + b = (a ^ b) + 2 (a & b)."""
+    cells, below = [_Cell(_START, [operands[0].pop() if len(operands[0]) % 2 else _ZERO])], []
+    for bits in operands:
+        if len(bits) == 4:
+            cells.append(_Cell(_ADD_XORS, bits))
+        elif len(below) == 4:
+            cells.append(_Cell(_ADD_ANDS, below))
+        else:
+            cells.append(_Cell(_ADD, [*bits, _ZERO, _ZERO][:2]))
+        below = bits
+    return cells
 
 
 class ECP5(Family):
-    """A full adder is one LUT on the carry chain, and the XORs of its operands come free."""
+    """A full adder is one LUT on the carry chain, and the XORs of its operands come free.
+
+    Each adder takes neighbouring bits, and keeps its place among them, so that wires stay short.
+    """
 
     name = "ecp5"
     adder_span = 8
     product_latency = 1
 
-    def add_differences(self, m: Module, a: Sequence[Value], b: Sequence[Value]) -> list[Value]:
-        return _adders(m, list(zip(a, b, strict=True)))
+    def add_differences(self, m: Module, a: Value, b: Value) -> list[Value]:
+        adders = (
+            [
+                _Cell(_START_XOR, [a[n], b[n]]),
+                _Cell(_ADD_XORS, [a[n + 1], b[n + 1], a[n + 2], b[n + 2]]),
+            ]
+            for n in range(0, len(a), 3)
+        )
+        return [Cat(column) for column in zip(*_strung(m, adders), strict=True)]
 
-    def add(self, m: Module, carry: Value, a: Sequence[Value], b: Sequence[Value]) -> list[Value]:
-        columns = [(word,) for pair in zip(a, b, strict=True) for word in pair]
-        return _adders(m, [(carry,), *columns])
+    def add(self, m: Module, columns: Sequence[Value], adders: Counter[Adder]) -> list[Value]:
+        places = (((n + 0.5) / count, each) for each, count in adders.items() for n in range(count))
+        in_order, left = [adder for _, adder in sorted(places)], [iter(bits) for bits in columns]
+        cells = [
+            _cells([list(islice(left[column + n], taken)) for n, taken in enumerate(takes)])
+            for column, takes in in_order
+        ]
+        made: list[list[Value]] = [[] for _ in columns]
+        for adder, total in zip(in_order, _strung(m, cells), strict=True):
+            for column, bit in zip(made[adder.column :], total, strict=False):
+                column.append(bit)
+        return [Cat(*new, *old) for new, old in zip(made, left, strict=True)]
 
     def ram_style(self, width: int, depth: int) -> str:
         if depth == 1:

@@ -1,17 +1,29 @@
 """What differs between FPGA families, in its portable form. `ice40` and `ecp5` override it."""
 
+from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from amaranth import Module, Value
+from amaranth import Cat, Const, Module, Value
 
-from hdloom.rtl.pipeline import wire
+from hdloom.rtl.pipeline import delay, wire
+
+
+class Adder(NamedTuple):
+    """Takes `takes[n]` bits from column `column + n`. Gives one back to each, and a carry."""
+
+    column: int
+    takes: tuple[int, ...]
+
+
+def _full_adders(m: Module, x: Value, y: Value, z: Value) -> list[Value]:
+    """The sums and the carries. Bit `n` of every word belongs to adder `n`."""
+    odd = wire(m, x ^ y, name="odd")
+    return [odd ^ z, odd & z | x & y]
 
 
 class Family:
-    """Plain Verilog for any tool or ASIC flow.
-
-    The adders are bit-sliced: bit `n` of every operand belongs to adder `n`.
-    """
+    """Plain Verilog for any tool or ASIC flow. Adders of one kind share word-wide expressions."""
 
     name = "generic"
     adder_span = 1
@@ -23,19 +35,24 @@ class Family:
     levels_per_stage = 1
     """Levels of adders between two pipeline registers."""
 
-    def add_differences(self, m: Module, a: Sequence[Value], b: Sequence[Value]) -> list[Value]:
-        """The two bits of `(a[0] ^ b[0]) + (a[1] ^ b[1]) + (a[2] ^ b[2])`."""
-        x, y, z = (wire(m, p ^ q, name="differs") for p, q in zip(a, b, strict=True))
-        return self.add(m, x, [y], [z])
+    def add_differences(self, m: Module, a: Value, b: Value) -> list[Value]:
+        """Add the bits of `a ^ b` in threes, to give a column of ones and a column of twos."""
+        differs = delay(m, wire(m, a ^ b, name="differs"), self.first_level_latency - 1, name="xor")
+        return _full_adders(m, *(differs.word_select(n, len(a) // 3) for n in range(3)))
 
-    def add(self, m: Module, carry: Value, a: Sequence[Value], b: Sequence[Value]) -> list[Value]:
-        """The bits of `carry + a + b`, least significant first."""
-        total = []
-        for x, y in zip(a, b, strict=True):
-            odd = wire(m, x ^ y, name="odd")
-            total.append(odd ^ carry)
-            carry = wire(m, odd & carry | x & y, name="carry")
-        return [*total, carry]
+    def add(self, m: Module, columns: Sequence[Value], adders: Counter[Adder]) -> list[Value]:
+        """The columns after one level of `adders`. A carry out of the top one is always zero."""
+        left, made = list(columns), [Cat() for _ in columns]
+
+        def take(column: int, count: int) -> Value:
+            taken, left[column] = left[column][:count], left[column][count:]
+            return taken
+
+        for (column, [takes]), count in adders.items():
+            words = (take(column, count) if n < takes else Const(0, count) for n in range(3))
+            for n, bits in zip(range(column, len(columns)), _full_adders(m, *words), strict=False):
+                made[n] = Cat(made[n], bits)
+        return [Cat(old, new) for old, new in zip(left, made, strict=True)]
 
     def ram_style(self, width: int, depth: int) -> str | None:
         """The `ram_style` attribute for a memory, or `None` to let the tool choose."""

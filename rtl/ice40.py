@@ -1,11 +1,9 @@
 """Lattice iCE40 primitives."""
 
-from collections.abc import Sequence
-
 from amaranth import ClockSignal, Const, Instance, Module, Signal, Value
 
 from hdloom.rtl.family import Family
-from hdloom.rtl.pipeline import delay, parts
+from hdloom.rtl.pipeline import parts
 
 SPRAM_WIDTH, SPRAM_DEPTH = 16, 16384
 
@@ -22,12 +20,6 @@ class ICE40(Family):
 
     def __init__(self, *, compact: bool = False) -> None:
         self.first_level_latency, self.levels_per_stage = (1, 2) if compact else (2, 1)
-
-    def add_differences(self, m: Module, a: Sequence[Value], b: Sequence[Value]) -> list[Value]:
-        if self.first_level_latency == 1:
-            return super().add_differences(m, a, b)
-        x, y, z = (delay(m, p ^ q, name="differs") for p, q in zip(a, b, strict=True))
-        return self.add(m, x, [y], [z])
 
     def ram_style(self, width: int, depth: int) -> str:
         return "block" if depth > 4 and width * depth > 64 else "logic"
