@@ -1,12 +1,15 @@
 """An encoder and an associative memory. Twin: `rtl.classifier`."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from hdloom.golden.argmin import Match
 from hdloom.golden.associative_memory import AssociativeMemory
 from hdloom.golden.bits import Integers, Packed
 from hdloom.golden.encoder import Encoder
+from hdloom.golden.ngram import NGramEncoder
+
+E = TypeVar("E", bound=Encoder | NGramEncoder)
 
 
 class Trace(NamedTuple):
@@ -18,8 +21,8 @@ class Trace(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Classifier:
-    encoder: Encoder
+class Classifier(Generic[E]):
+    encoder: E
     memory: AssociativeMemory
 
     def __call__(self, levels: Integers, tasks: Integers) -> Trace:

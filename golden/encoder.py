@@ -58,6 +58,8 @@ class Encoder:
     """`(dim, features)` bits, or the seed of a sequence `s` with `ids[j][i] = s[i + j]`."""
     thresholds: Integers
     """`(dim,)`, each from 0 to `features`."""
+    order: Integers | None = None
+    """To scatter the levels among the dimensions, the one that goes to each place in a query."""
 
     @classmethod
     def random(cls, features: int, segments: tuple[int, ...], rng: np.random.Generator) -> Self:
@@ -75,6 +77,10 @@ class Encoder:
             return self.ids
         s = lfsr.sequence(self.ids, self.dim + self.features - 1)
         return np.lib.stride_tricks.sliding_window_view(s, self.features)
+
+    def scattered(self, rng: np.random.Generator) -> Self:
+        """For n-grams, which bind each dimension to its neighbours: those should flip elsewhere."""
+        return replace(self, ids=self.id_bits, order=rng.permutation(self.dim))
 
     def calibrated(self, levels: Integers) -> Self:
         """Move each threshold to the median count of these samples, so its bit splits them evenly."""
@@ -94,7 +100,7 @@ class Encoder:
             for dims, level, weights, ones in self._blocks(len(bits)):
                 plane = (levels[batch] > level).astype(np.float32)
                 _exceeds(plane, weights, self.thresholds[dims] - ones, out=bits[:, dims])
-            queries[batch] = pack(bits)
+            queries[batch] = pack(bits if self.order is None else bits[:, self.order])
         return queries
 
     def _blocks(self, samples: int) -> Iterator[tuple[slice, int, NDArray[np.float32], Integers]]:

@@ -102,6 +102,14 @@ class Design(ABC, Generic[M]):
     def estimate(self, family: Family) -> Resources:
         """What the core will take."""
 
+    def latency(self, family: Family) -> int | None:
+        """The most cycles from a lone sample's last word to its result, if a formula gives it."""
+        return None
+
+    @abstractmethod
+    def random_inputs(self, samples: int, rng: np.random.Generator) -> Integers:
+        """Samples that each take `cycles`, as `Model.to_core` would give them."""
+
     @abstractmethod
     def stimulus(self, inputs: Integers, tasks: Integers) -> Words:
         """The words of `i`, with the data as the first field."""

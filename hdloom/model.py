@@ -43,6 +43,8 @@ class Schema(BaseModel, frozen=True):
     tasks: tuple[Task, ...]
     split: bool = False
     """Whether the tasks are groups of labels, so that a label gives away its task."""
+    stride: int | None = None
+    """If samples are windows of a recording's rows, the rows from one's start to the next's."""
 
     def task_of(self, labels: NDArray[np.generic]) -> NDArray[np.int64]:
         """The task that has each label, or −1."""
@@ -67,6 +69,11 @@ class Model(ABC):
     @property
     def features(self) -> int:
         return len(self.fill)
+
+    @property
+    def core_inputs(self) -> int:
+        """How many numbers `to_core` makes of a sample."""
+        return self.features
 
     @property
     def layout(self) -> Table | int:
@@ -124,23 +131,31 @@ class Model(ABC):
 
     def samples(self, x: ArrayLike | Data, *, labelled: bool, part: str) -> Dataset:
         if isinstance(x, str | os.PathLike):
-            data = read_data(x, like=self.layout, labelled=labelled, part=part)
+            data = self.read_data(x, labelled=labelled, part=part)
         else:
             data = x if isinstance(x, Dataset) else Dataset.from_arrays(x)
-        data = (
-            rearranged(data.checked(), self.schema.table) if self.schema.table else data.checked()
+        table = self.schema.table
+        if data.checked().is_text != bool(table and table.is_text):
+            ours, theirs = ("numbers", "text") if data.is_text else ("text", "numbers")
+            raise InputError(f"the model takes {ours}, and the data is {theirs}")
+        data = self.shaped(rearranged(data, table) if table else data, training=part == "train")
+        wanted, found = (
+            tuple(size for size in each.sample_shape if size > 1) for each in (self.schema, data)
         )
-        ours, theirs = (
-            [size for size in each.sample_shape if size > 1] for each in (self.schema, data)
-        )
-        if len(ours) > 1 and len(theirs) > 1 and ours != theirs:
-            raise InputError(
-                f"the model takes samples of the shape {tuple(ours)}, not {tuple(theirs)}"
-            )
+        if len(wanted) > 1 and len(found) > 1 and wanted != found:
+            raise InputError(f"the model takes samples of the shape {wanted}, not {found}")
         if (features := data.x.shape[1]) != self.features:
             raise InputError(
                 f"the model takes {self.features} features, and the data has {features}"
             )
+        return data
+
+    def read_data(self, source: StrPath, **options: Any) -> Dataset:
+        """`hdloom.read_data`, for a file that is laid out like this model's training data."""
+        return read_data(source, like=self.layout, signal=bool(self.schema.stride), **options)
+
+    def shaped(self, data: Dataset, *, training: bool) -> Dataset:
+        """For a model whose samples are not simply the rows of its data."""
         return data
 
     def needs_labels(self, task: object, labelled: bool) -> bool:
@@ -149,7 +164,7 @@ class Model(ABC):
     def inputs(self, data: Dataset, tasks: Integers) -> Iterator[tuple[Integers, Integers]]:
         """What the core takes, and the tasks, in batches that bound the memory used."""
         widest = max(
-            self.features, self.dim // 8, *(len(task.labels) for task in self.schema.tasks)
+            self.core_inputs, self.dim // 8, *(len(task.labels) for task in self.schema.tasks)
         )
         for batch in batches(len(data), widest):
             yield self.to_core(filled(data.x[batch], self.fill)), tasks[batch]
@@ -223,10 +238,13 @@ def filled(x: Numbers, fill: NDArray[np.float64]) -> Numbers:
 def load(path: StrPath) -> Model:
     """Open a model file."""
     from hdloom.binary.model import BinaryModel
+    from hdloom.binary.sequence_model import SequenceModel
     from hdloom.bridge.model import BridgeModel
 
     kind, description, arrays = model_file.read(path)
-    kinds: dict[str, type[Model]] = {each.kind: each for each in (BinaryModel, BridgeModel)}
+    kinds: dict[str, type[Model]] = {
+        each.kind: each for each in (BinaryModel, SequenceModel, BridgeModel)
+    }
     try:
         return kinds[kind].restore(
             Schema.model_validate(description["schema"]), description, arrays

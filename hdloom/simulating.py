@@ -138,8 +138,7 @@ def scenario(design: Design[Any], inputs: Integers, tasks: Integers) -> Scenario
 
 def measure_timing(harness: Harness, design: Design[Any]) -> tuple[int, int]:
     """Cycles per sample at full rate, and from a lone sample's first word to its result."""
-    model = design.model
-    inputs = model.to_core(np.tile(model.fill, (_TIMING_SAMPLES, 1)))
+    inputs = design.random_inputs(_TIMING_SAMPLES, np.random.default_rng(0))
     _, run = _run(harness, design, inputs, np.zeros(len(inputs), np.int64))
     started, finished = run.cycles["i"].tolist(), run.cycles["o"].tolist()
     return finished[-1] - finished[-2], finished[0] - started[0]

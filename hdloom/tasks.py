@@ -21,6 +21,7 @@ _log = logging.getLogger(__name__)
 
 MAX_CLASSES = 4096
 _CALIBRATION_SAMPLES = 4000
+_HELD_OUT_SHARE, _HELD_OUT_SAMPLES = 0.15, 2000
 
 Split = str | Sequence[str | Sequence[Label]]
 """Groups of labels, or the same as text: `0,1/2,3`."""
@@ -166,10 +167,14 @@ def rank_in_group(groups: Integers) -> Integers:
     return ranks
 
 
-def hold_out(samples: Sorted, share: float, rng: np.random.Generator) -> Bits:
-    """A random `share` of each class of each task, rounded down so that rare ones keep theirs."""
+def hold_out(samples: Sorted, rng: np.random.Generator | None) -> Bits:
+    """A share of each class of each task, rounded down so that rare ones keep theirs.
+
+    It is random or, without `rng`, the last of each.
+    """
     groups = samples.tasks * MAX_CLASSES + samples.rows
-    order = np.argsort(rng.random(len(groups)), kind="stable")
+    share = min(_HELD_OUT_SHARE, _HELD_OUT_SAMPLES / len(groups))
+    order = np.argsort(rng.random(len(groups)) if rng else -np.arange(len(groups)), kind="stable")
     _, which, sizes = np.unique(groups[order], return_inverse=True, return_counts=True)
     held = np.empty(len(groups), bool)
     held[order] = rank_in_group(which) < (share * sizes).astype(int)[which]

@@ -82,6 +82,11 @@ class SearchShape:
         summed = self.replay.latency + tree_latency(self.lanes, family) + 1
         return summed + 1 + argmin_latency(self.rows, self.parallel)
 
+    def latency(self, family: Family) -> int:
+        """Cycles from a lone query's last word to its match."""
+        keyed = TaskKey.latency if self.tasks > 1 else 0
+        return keyed + self.replay.tail + self.pipeline(family) + SkidQueue.latency
+
 
 class AssociativeMemory(wiring.Component):
     """Finds the row nearest to a query, among those that its task uses.
@@ -98,8 +103,7 @@ class AssociativeMemory(wiring.Component):
         self, shape: SearchShape, *, images: Mapping[str, Image], family: Family = GENERIC
     ) -> None:
         self._shape, self._images, self._family = shape, images, family
-        keyed = TaskKey.latency if shape.tasks > 1 else 0
-        self.latency = keyed + shape.replay.tail + shape.pipeline(family) + SkidQueue.latency
+        self.latency = shape.latency(family)
         beat = data.StructLayout({"bits": shape.replay.beat, "task": index(shape.tasks)})
         distances = data.StructLayout({"rows": shape.parallel * shape.absent.bit_length()})
         super().__init__(

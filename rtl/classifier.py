@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 from amaranth import Module
 from amaranth.lib import stream, wiring
@@ -10,18 +11,21 @@ from amaranth.lib.wiring import In, Out
 from hdloom.rtl.associative_memory import AssociativeMemory, SearchShape
 from hdloom.rtl.encoder import Encoder, EncoderShape
 from hdloom.rtl.family import GENERIC, Family
+from hdloom.rtl.ngram import SequenceEncoder, SequenceShape
 from hdloom.rtl.ram import LOAD, Image, RamShape
+
+S = TypeVar("S", bound=EncoderShape | SequenceShape)
 
 
 @dataclass(frozen=True)
-class ClassifierShape:
+class ClassifierShape(Generic[S]):
     """The two halves of a core."""
 
-    encoder: EncoderShape
+    encoder: S
     search: SearchShape
 
     def __post_init__(self) -> None:
-        gives = self.encoder.dim, self.encoder.dims, self.encoder.tasks
+        gives = self.encoder.output
         takes = self.search.dim, self.search.beat, self.search.tasks
         if gives != takes:
             raise ValueError(
@@ -31,14 +35,19 @@ class ClassifierShape:
     @property
     def cycles(self) -> int:
         """Cycles from one sample to the next, at full rate."""
-        return max(self.encoder.replay.cycles, self.search.replay.cycles)
+        return max(self.encoder.cycles, self.search.replay.cycles)
 
     @property
     def memories(self) -> dict[str, RamShape]:
         return self.encoder.memories | self.search.memories
 
+    def latency(self, family: Family) -> int:
+        return self.encoder.latency(family) + self.search.latency(family)
 
-def classifier_ports(encoder: Encoder, search: AssociativeMemory) -> dict[str, wiring.Member]:
+
+def classifier_ports(
+    encoder: wiring.Component, search: AssociativeMemory
+) -> dict[str, wiring.Member]:
     return {
         "i": encoder.signature.members["i"],
         "o": search.signature.members["o"],
@@ -49,7 +58,7 @@ def classifier_ports(encoder: Encoder, search: AssociativeMemory) -> dict[str, w
 
 
 def show_results(
-    m: Module, core: wiring.Component, encoder: Encoder, search: AssociativeMemory
+    m: Module, core: wiring.Component, encoder: wiring.Component, search: AssociativeMemory
 ) -> None:
     """Drive the outputs among `classifier_ports`."""
     wiring.connect(m, search.o, wiring.flipped(core.o))
@@ -68,11 +77,12 @@ class Classifier(wiring.Component):
     """
 
     def __init__(
-        self, shape: ClassifierShape, *, images: Mapping[str, Image], family: Family = GENERIC
+        self, shape: ClassifierShape[Any], *, images: Mapping[str, Image], family: Family = GENERIC
     ) -> None:
-        self._encoder = Encoder(shape.encoder, images=images, family=family)
+        kind = SequenceEncoder if isinstance(shape.encoder, SequenceShape) else Encoder
+        self._encoder = kind(shape.encoder, images=images, family=family)
         self._search = AssociativeMemory(shape.search, images=images, family=family)
-        self.latency = self._encoder.latency + self._search.latency
+        self.latency = shape.latency(family)
         super().__init__(classifier_ports(self._encoder, self._search))
 
     def elaborate(self, platform: object) -> Module:

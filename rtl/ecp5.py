@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from amaranth import Cat, Const, Instance, Module, Signal, Value
@@ -66,15 +66,14 @@ def _strung(m: Module, adders: Iterable[list[_Cell]]) -> list[Value]:
 
 def _cells(operands: list[list[Value]]) -> list[_Cell]:
     """An adder of these bits of each column. Four take two cells: a + b = (a ^ b) + 2 (a & b)."""
-    cells, below = [_Cell(_START, [operands[0].pop() if len(operands[0]) % 2 else _ZERO])], []
-    for bits in operands:
+    cells = [_Cell(_START, [operands[0].pop() if len(operands[0]) % 2 else _ZERO])]
+    for below, bits in pairwise([[], *operands]):
         if len(bits) == 4:
             cells.append(_Cell(_ADD_XORS, bits))
         elif len(below) == 4:
             cells.append(_Cell(_ADD_ANDS, below))
         else:
             cells.append(_Cell(_ADD, [*bits, _ZERO, _ZERO][:2]))
-        below = bits
     return cells
 
 

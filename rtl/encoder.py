@@ -34,6 +34,8 @@ class EncoderShape:
     """For each level, how many dimensions flip above it. Dimensions are in that order."""
     id_seed: int | None
     """The seed of the LFSR that makes the IDs, or `None` to keep them in RAM."""
+    scattered: bool = False
+    """Whether they are in any order instead. Each dimension then makes its own plane."""
     tasks: int = 1
     beat: int
     lanes: int
@@ -59,10 +61,23 @@ class EncoderShape:
         """Whether the sample is its own only plane, so that no pass needs a schedule."""
         return self.segments[1:] == (0,)
 
+    @property
+    def planes(self) -> int:
+        """How many are made in each pass."""
+        return 0 if self.one_plane else self.dims if self.scattered else 1
+
+    @property
+    def output(self) -> tuple[int, int, int]:
+        return self.dim, self.dims, self.tasks
+
+    @property
+    def cycles(self) -> int:
+        return self.replay.cycles
+
     @cached_property
     def schedule(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """The group and the level of each pass."""
-        ends = np.cumsum(self.segments)
+        ends = np.cumsum([self.dim] if self.scattered else self.segments)
         starts = np.union1d(np.arange(0, self.dim, self.dims), ends[ends < self.dim])
         return starts // self.dims, np.searchsorted(ends, starts, side="right")
 
@@ -81,26 +96,39 @@ class EncoderShape:
         passes, sizes = self.replay.passes, {}
         sizes["thresholds"] = 0, self.dims * self.features.bit_length(), passes
         if not self.one_plane:
-            sizes["schedule"] = 1, self.level_bits + 1, passes
+            sizes["schedule"] = 1, self.planes * self.level_bits + 1, passes
         if self.id_seed is None:
             sizes["ids"] = 2, self.dims * self.lanes, passes * self.replay.words
         return {name: RamShape(*size, spram=name == self.spram) for name, size in sizes.items()}
 
-    def images(self, thresholds: NDArray[np.integer], ids: Image | None) -> dict[str, Image]:
-        """Memory contents, from each dimension's threshold and its ID bit for each feature."""
+    def images(
+        self,
+        thresholds: NDArray[np.integer],
+        ids: Image | None,
+        order: NDArray[np.integer] | None = None,
+    ) -> dict[str, Image]:
+        """Memory contents, from each dimension's threshold and its ID bit for each feature.
+
+        If they are `scattered`, `order` says which dimension goes to each place.
+        """
         groups, levels = self.schedule
         bits = self.features.bit_length()
+        flips = np.repeat(np.arange(len(self.segments)), self.segments)
+        if order is not None:
+            flips, thresholds, ids = (
+                flips[order],
+                thresholds[order],
+                ids if ids is None else ids[order],
+            )
+        flips = tile(flips[None], 1, self.dims)[0, groups]
+        levels = flips if self.scattered else levels[:, None]
         # A count exceeds its threshold when adding the threshold's complement carries. The
         # dimensions that a pass does not own add zero, and never do.
-        flips = np.repeat(np.arange(len(self.segments)), self.segments)
-        owned = tile(flips[None], 1, self.dims)[0, groups] == levels[:, None]
         complements = tile((1 << bits) - 1 - thresholds[None], 1, self.dims)[0, groups]
-        images = {"thresholds": to_bits(complements * owned, bits)}
+        images = {"thresholds": to_bits(complements * (flips == levels), bits)}
         if not self.one_plane:
             ends_group = np.append(groups[1:] != groups[:-1], True)
-            images["schedule"] = to_bits(
-                levels | ends_group << self.level_bits, self.level_bits + 1
-            )
+            images["schedule"] = np.column_stack([to_bits(levels, self.level_bits), ends_group])
         if ids is not None:
             images["ids"] = tile(ids, self.dims, self.lanes)[groups].reshape(
                 -1, self.dims * self.lanes
@@ -111,6 +139,10 @@ class EncoderShape:
         """Cycles from a pass's last step to its bits."""
         return self.replay.latency + (not self.one_plane) + tree_latency(self.lanes, family) + 1
 
+    def latency(self, family: Family) -> int:
+        """Cycles from a lone sample's last word in to its last word out."""
+        return self.replay.tail + self.pipeline(family) + SkidQueue.latency
+
 
 class Encoder(wiring.Component):
     """Turns a sample's levels into its hypervector.
@@ -119,14 +151,14 @@ class Encoder(wiring.Component):
 
     Ports: `i` takes `beat` levels per word, and the sample's `task` with every word. `o` gives
     `dims` bits per word, zero past the last dimension, and that task. `load` writes the memories.
-    Throughput: one sample per `shape.replay.cycles`.
+    Throughput: one sample per `shape.cycles`.
     """
 
     def __init__(
         self, shape: EncoderShape, *, images: Mapping[str, Image], family: Family = GENERIC
     ) -> None:
         self._shape, self._images, self._family = shape, images, family
-        self.latency = shape.replay.tail + shape.pipeline(family) + SkidQueue.latency
+        self.latency = shape.latency(family)
         task = index(shape.tasks)
         beat = {"levels": shape.replay.beat * shape.level_bits, "task": task}
         super().__init__(
@@ -163,10 +195,11 @@ class Encoder(wiring.Component):
             step = at[due - Ram.latency]
             return rams.scan(name, step.valid & step.last_word)
 
-        plane, ends_group = replay.word, Const(1)
+        planes, ends_group = [replay.word], Const(1)
         if not shape.one_plane:
             entry = for_each_pass("schedule", due=played)
-            plane = delay(m, self._plane(m, replay.word, entry[:-1]), name="plane")
+            levels = (entry.word_select(n, shape.level_bits) for n in range(shape.planes))
+            planes = [delay(m, self._plane(m, replay.word, each), name="plane") for each in levels]
             ends_group = entry[-1]
 
         if shape.id_seed is None:
@@ -180,7 +213,7 @@ class Encoder(wiring.Component):
         carries = Cat(
             accumulate_distance(
                 m,
-                plane,
+                planes[n % len(planes)],
                 column,
                 step=at[counted],
                 start=complements.word_select(n, bits),

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In
 
 from hdloom.rtl.associative_memory import AssociativeMemory
 from hdloom.rtl.classifier import ClassifierShape, classifier_ports, show_results
-from hdloom.rtl.encoder import Encoder
+from hdloom.rtl.encoder import Encoder, EncoderShape
 from hdloom.rtl.family import GENERIC, Family
 from hdloom.rtl.learner import Learner, LearnerShape, Operation
 from hdloom.rtl.pipeline import Counter, delay
@@ -23,7 +23,11 @@ class LearningClassifier(wiring.Component):
     """
 
     def __init__(
-        self, shape: ClassifierShape, *, images: Mapping[str, Image], family: Family = GENERIC
+        self,
+        shape: ClassifierShape[EncoderShape],
+        *,
+        images: Mapping[str, Image],
+        family: Family = GENERIC,
     ) -> None:
         self._shape, learning = shape, LearnerShape(shape.search)
         self._encoder = Encoder(shape.encoder, images=images, family=family)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdloom import defaults
+from hdloom.binary.fitting import encode, learn_task, tallied
 from hdloom.binary.model import BinaryModel, TaskState, superpose
-from hdloom.binary.training import encode, new_state
 from hdloom.errors import InputError, check_range
 from hdloom.golden import rules
 from hdloom.golden.bits import Integers, Packed
@@ -58,22 +58,12 @@ def learn(
     for number in np.unique(samples.tasks).tolist():
         _log.info("Learning task %r", samples.schema.tasks[number].name)
         members, classes = samples.tasks == number, len(samples.schema.tasks[number].labels)
+        lesson = queries[members], samples.rows[members]
         if number < len(states):
-            states[number] = _continued(
-                model.rule, states[number], queries[members], samples.rows[members], classes, rng
-            )
+            states[number] = _continued(model.rule, states[number], *lesson, classes, rng)
         else:
-            states.append(
-                new_state(
-                    model.rule,
-                    queries[members],
-                    samples.rows[members],
-                    classes,
-                    model.dim,
-                    rng,
-                    features=model.features,
-                )
-            )
+            sizes = classes, model.dim, rng, model.core_inputs
+            states.append(learn_task(model.rule, *lesson, *sizes))
     classifier = Classifier(encoder, superpose(model.rule, states))
     return replace(
         model, schema=samples.schema, classifier=classifier, states=tuple(states), validation=None
@@ -89,7 +79,7 @@ def _continued(
     rng: np.random.Generator,
 ) -> TaskState:
     dim, known = old.counters.shape[1], len(old.counters)
-    new = new_state("bundle", queries, rows, classes, dim, rng)
+    new = tallied(queries, rows, classes, dim)
     tallies, samples = new.tallies.copy(), new.samples.copy()
     tallies[:known] += old.tallies
     samples[:known] += old.samples

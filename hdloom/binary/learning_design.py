@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from hdloom.golden.bits import Integers
 from hdloom.golden.classifier import Classifier
 from hdloom.golden.learner import LearnerState
 from hdloom.rtl.classifier import ClassifierShape
+from hdloom.rtl.encoder import EncoderShape
 from hdloom.rtl.family import Family
 from hdloom.rtl.learner import LearnerShape
 from hdloom.rtl.learning_classifier import LearningClassifier
@@ -32,7 +33,7 @@ class LearningDesign(BinaryDesign):
     training_memories = ("cells",)
 
     @cached_property
-    def shape(self) -> ClassifierShape:
+    def shape(self) -> ClassifierShape[EncoderShape]:
         assert self.model.capacity
         plain, (tasks, rows) = (
             BinaryDesign(self.model, self.folding, self.spram).shape,
@@ -105,5 +106,5 @@ class LearningDesign(BinaryDesign):
         }
         return super().stimulus(inputs, tasks) | words(**fields)
 
-    def twin(self) -> Classifier:
+    def twin(self) -> Classifier[Any]:
         return replace(self.model.classifier, memory=self.model.learner_state().memory)

@@ -20,7 +20,8 @@ from hdloom.model import Model, Schema
 from hdloom.model_file import Arrays
 
 if TYPE_CHECKING:
-    from hdloom.binary.design import BinaryDesign
+    from hdloom.binary.searching_design import SearchingDesign
+    from hdloom.binary.sequence_model import Alphabet
 
 
 class TaskState(NamedTuple):
@@ -70,8 +71,8 @@ def keyed_states(votes: Integers, states: Sequence[TaskState]) -> list[TaskState
 class BinaryModel(Model):
     kind = "binary"
     rule: str
-    quantiser: Quantiser
-    classifier: Classifier
+    quantiser: "Quantiser | Alphabet"
+    classifier: Classifier[Any]
     states: tuple[TaskState, ...]
     validation: Validation | None = None
     capacity: tuple[int, int] | None = None
@@ -107,7 +108,7 @@ class BinaryModel(Model):
 
     @property
     def dim(self) -> int:
-        return self.classifier.encoder.dim
+        return int(self.classifier.encoder.dim)
 
     def to_core(self, x: Numbers) -> Integers:
         return self.quantiser(x)
@@ -115,37 +116,28 @@ class BinaryModel(Model):
     def winning_rows(self, inputs: Integers, tasks: Integers) -> Integers:
         return self.classifier(inputs, tasks).match.row
 
-    def design_type(self) -> "type[BinaryDesign]":
+    def design_type(self) -> "type[SearchingDesign[Any]]":
         from hdloom.binary.design import BinaryDesign  # Amaranth is slow to import.
         from hdloom.binary.learning_design import LearningDesign
 
         return LearningDesign if self.capacity else BinaryDesign
 
     def dump(self) -> tuple[dict[str, Any], Arrays]:
-        encoder = self.classifier.encoder
-        description: dict[str, Any] = {
+        (description, arrays), memory = self._dump_encoding(), self.classifier.memory
+        states = zip(TaskState._fields, zip(*self.states, strict=True), strict=True)
+        return {
             "rule": self.rule,
-            "segments": list(encoder.segments),
             "validation": self.validation and self.validation._asdict(),
+            **description,
+        }, {
+            "rows": pack(np.stack([memory.rows, *memory.finer])),
+            **{name: np.concatenate(parts).astype(np.int32) for name, parts in states},
+            **arrays,
         }
-        arrays: dict[str, Any] = {
-            "cuts": self.quantiser.cuts,
-            "thresholds": encoder.thresholds.astype(np.int32),
-            "rows": pack(np.stack([self.classifier.memory.rows, *self.classifier.memory.finer])),
-        }
-        for name, parts in zip(TaskState._fields, zip(*self.states, strict=True), strict=True):
-            arrays[name] = np.concatenate(parts).astype(np.int32)
-        if isinstance(encoder.ids, int):
-            description["id_seed"] = encoder.ids
-        else:
-            arrays["ids"] = pack(encoder.ids)
-        return description, arrays
 
     @classmethod
     def restore(cls, schema: Schema, description: dict[str, Any], arrays: Arrays) -> Self:
-        features, segments = len(arrays["fill"]), tuple(description["segments"])
-        ids = unpack(arrays["ids"], features) if "ids" in arrays else description["id_seed"]
-        encoder = Encoder(features, segments, ids, arrays["thresholds"])
+        quantiser, encoder = cls._restore_encoding(description, arrays)
         row_counts = tuple(len(task.labels) for task in schema.tasks)
         rows, *finer = unpack(arrays["rows"], encoder.dim)
         memory = AssociativeMemory(rows, row_counts, tuple(finer))
@@ -155,8 +147,36 @@ class BinaryModel(Model):
             schema,
             arrays["fill"],
             description["rule"],
-            Quantiser(arrays["cuts"]),
+            quantiser,
             Classifier(encoder, memory),
             tuple(states),
             description["validation"] and Validation(**description["validation"]),
         )
+
+    def _dump_encoding(self) -> tuple[dict[str, Any], Arrays]:
+        assert isinstance(self.quantiser, Quantiser)
+        description, arrays = dump_encoder(self.classifier.encoder)
+        return description, {"cuts": self.quantiser.cuts, **arrays}
+
+    @classmethod
+    def _restore_encoding(cls, description: dict[str, Any], arrays: Arrays) -> tuple[Any, Any]:
+        """The quantiser and the encoder."""
+        return Quantiser(arrays["cuts"]), restore_encoder(len(arrays["cuts"]), description, arrays)
+
+
+def dump_encoder(encoder: Encoder) -> tuple[dict[str, Any], Arrays]:
+    description: dict[str, Any] = {"segments": list(encoder.segments)}
+    arrays: dict[str, Any] = {"thresholds": encoder.thresholds.astype(np.int32)}
+    if isinstance(encoder.ids, int):
+        description["id_seed"] = encoder.ids
+    else:
+        arrays["ids"] = pack(encoder.ids)
+    if encoder.order is not None:
+        arrays["order"] = encoder.order.astype(np.int32)
+    return description, arrays
+
+
+def restore_encoder(features: int, description: dict[str, Any], arrays: Arrays) -> Encoder:
+    ids = unpack(arrays["ids"], features) if "ids" in arrays else description["id_seed"]
+    segments = tuple(description["segments"])
+    return Encoder(features, segments, ids, arrays["thresholds"], arrays.get("order"))

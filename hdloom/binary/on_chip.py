@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from hdloom.binary.fitting import encode, tallied
 from hdloom.binary.learning_design import LearningDesign
-from hdloom.binary.model import BinaryModel, TaskState
-from hdloom.binary.training import encode, new_state
+from hdloom.binary.model import BinaryModel
 from hdloom.driver import Driver
 from hdloom.errors import CheckFailed, InputError, check_range
 from hdloom.golden.associative_memory import AssociativeMemory
@@ -128,8 +128,7 @@ def learn_on_chip(
             teacher.commit(number, classes)
 
             queries = encode(x, model.fill, model.quantiser, model.classifier.encoder)
-            tallied = new_state("bundle", queries, rows, classes, model.dim, rng)
-            states.append(TaskState(8 * votes, tallied.tallies, tallied.samples))
+            states.append(tallied(queries, rows, classes, model.dim)._replace(counters=8 * votes))
         memory = AssociativeMemory(teacher.read().memory.rows[: max(row_counts)], row_counts)
     classifier = replace(model.classifier, memory=memory)
     return replace(

@@ -135,6 +135,9 @@ class BridgeDesign(Design[BridgeModel]):
             *(_layer_area(layer, family) for layer in shape.layers),
         )
 
+    def random_inputs(self, samples: int, rng: np.random.Generator) -> Integers:
+        return rng.integers(1 << self.shape.bits, size=(samples, self.shape.dim))
+
     def stimulus(self, inputs: Integers, tasks: Integers) -> Words:
         return words(phase=inputs.ravel(), mode=np.repeat(tasks, self.beats))
 

@@ -16,7 +16,7 @@ from hdloom.data.source import read_data
 from hdloom.errors import InputError, check_range, require_torch
 from hdloom.golden.bits import Integers
 from hdloom.model import Data, filled
-from hdloom.tasks import medians, sort_into_tasks
+from hdloom.tasks import Sorted, medians, sort_into_tasks
 
 _log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def train_bridge(
         ("seed", seed, 0, 2**62),
     ):
         check_range(name, value, least, most)
-    schema, x, _, rows = sort_into_tasks(data)
+    schema, x, _, rows = _numbers(data)
     if len(schema.tasks) > 1:
         raise InputError("a Bridge network learns one task, and the data has several")
     rng = np.random.default_rng(seed)
@@ -131,7 +131,7 @@ def pretrain_extractor(data: Data, *, epochs: int = EXTRACTOR_EPOCHS, seed: int 
     require_torch("training a feature extractor")
     from hdloom.bridge.autoencoder import train_extractor
 
-    schema, x, _, rows = sort_into_tasks(data)
+    schema, x, _, rows = _numbers(data)
     if not is_image(schema.sample_shape):
         raise InputError(
             f"a feature extractor needs images of at least 16 × 16 pixels, not {schema.sample_shape}"
@@ -158,3 +158,10 @@ def _extractor(
             f"the pre-training samples have the shape {shape}, and the data's have {block.sample_shape}"
         )
     return pretrain if isinstance(pretrain, Extractor) else pretrain_extractor(pretrain, seed=seed)
+
+
+def _numbers(data: Data) -> Sorted:
+    samples = sort_into_tasks(data)
+    if samples.schema.table and samples.schema.table.is_text:
+        raise InputError("a Bridge network takes numbers, and the data is text")
+    return samples

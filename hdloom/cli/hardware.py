@@ -106,6 +106,7 @@ def generate(
 
 
 def simulate(
+    context: Context,
     model: o.ModelPath,
     data: o.Data,
     board: o.Board = None,
@@ -114,7 +115,10 @@ def simulate(
         bool, Option("--waves", help="Write waves to the model's path, ending in .fst.")
     ] = False,
     label: o.Label = None,
+    labels: o.Labels = None,
     task: o.Task = None,
+    recording: o.Recording = None,
+    text: o.Text = None,
     task_id: o.TaskId = None,
     luts: o.Luts = None,
     folding: o.Folding = None,
@@ -122,7 +126,7 @@ def simulate(
     as_json: o.Json = False,
 ) -> None:
     """Run the Verilog on data, and compare it bit for bit with the golden model."""
-    loaded, samples = o.open_for(model, data, label, task, task_id, labelled=True)
+    loaded, samples = o.open_for(context, labelled=True)
     result = hdloom.simulate(
         o.with_learning(loaded, learning),
         samples,
@@ -171,6 +175,7 @@ def build(
 
 
 def run(
+    context: Context,
     model: o.ModelPath,
     data: o.Data,
     port: Annotated[
@@ -181,14 +186,17 @@ def run(
         str | None, Option(help="With --port sim, simulate the design for this board.")
     ] = None,
     label: o.Label = None,
+    labels: o.Labels = None,
     task: o.Task = None,
+    recording: o.Recording = None,
+    text: o.Text = None,
     task_id: o.TaskId = None,
     as_json: o.Json = False,
 ) -> None:
     """Classify on a board, and print one label per sample."""
-    loaded, samples = o.open_for(model, data, label, task, task_id, labelled=False)
-    labels = hdloom.run(loaded, samples, port=port, task=task_id, baud=baud, board=board).tolist()
-    report({"labels": labels}, labels, as_json=as_json)
+    loaded, samples = o.open_for(context, labelled=False)
+    answers = hdloom.run(loaded, samples, port=port, task=task_id, baud=baud, board=board).tolist()
+    report({"labels": answers}, answers, as_json=as_json)
 
 
 def _size(help: str) -> Any:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import hdloom
 from hdloom import defaults
@@ -17,10 +17,14 @@ if TYPE_CHECKING:
 
 
 def train(
+    context: Context,
     data: o.Data,
     output: o.OutputFile,
     label: o.Label = None,
+    labels: o.Labels = None,
     task: o.Task = None,
+    recording: o.Recording = None,
+    text: o.Text = None,
     split: o.Split = None,
     rule: Annotated[
         str, Option(help="margin, bundle, or learned (which needs PyTorch).")
@@ -35,12 +39,17 @@ def train(
         int, Option(metavar="PIXELS", help="Move images about while learning them.")
     ] = 0,
     epochs: Annotated[int | None, Option(help="Epochs of the learned rule: 60.")] = None,
+    ngram: Annotated[int | None, Option(help="Steps that a sequence binds together: 3.")] = None,
+    window: Annotated[
+        int | None, Option(help="Rows of a signal, or characters of a text, in a sample.")
+    ] = None,
+    stride: Annotated[int | None, Option(help="Rows between windows: half a window.")] = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
     """Train a binary HDC model."""
-    check_output(output, data)
-    samples = hdloom.read_data(data, label=label, task=task)
+    check_output(output, data, labels)
+    samples = hdloom.read_data(data, signal=bool(window), **o.reading(context))
     model = hdloom.train(
         samples,
         split=split,
@@ -49,17 +58,24 @@ def train(
         levels=levels,
         shift=shift,
         epochs=epochs,
+        ngram=ngram,
+        window=window,
+        stride=stride,
         seed=seed,
     )
     save_and_report(model, output, len(samples), as_json, model.validation)
 
 
 def learn(
+    context: Context,
     model: o.ModelPath,
     data: o.Data,
     output: o.OutputFile,
     label: o.Label = None,
+    labels: o.Labels = None,
     task: o.Task = None,
+    recording: o.Recording = None,
+    text: o.Text = None,
     task_id: o.TaskId = None,
     split: o.Split = None,
     forget: Annotated[
@@ -73,21 +89,22 @@ def learn(
     as_json: o.Json = False,
 ) -> None:
     """Add samples, classes or tasks to a model, without its old data."""
-    check_output(output, data)
+    check_output(output, data, labels)
     loaded = hdloom.load(model)
-    samples = hdloom.read_data(data, label=label, task=task, like=loaded.layout)
+    samples = loaded.read_data(data, **o.reading(context))
     grown = hdloom.learn(
         loaded, samples, task=task_id, split=split, forget=forget, seed=seed, port=port, baud=baud
     )
     save_and_report(grown, output, len(samples), as_json)
 
 
-def check_output(output: Path, data: str) -> None:
+def check_output(output: Path, *sources: str | Path | None) -> None:
     from hdloom.files import check_writable
 
     check_writable(output)
-    if output.exists() and Path(data).exists() and output.samefile(data):
-        raise hdloom.InputError(f"the result would overwrite its source, {data}")
+    for source in filter(None, sources):
+        if output.exists() and Path(source).exists() and output.samefile(source):
+            raise hdloom.InputError(f"the result would overwrite its source, {source}")
 
 
 def save_and_report(
@@ -124,29 +141,37 @@ def save_and_report(
 
 
 def predict(
+    context: Context,
     model: o.ModelPath,
     data: o.Data,
     label: o.Label = None,
+    labels: o.Labels = None,
     task: o.Task = None,
+    recording: o.Recording = None,
+    text: o.Text = None,
     task_id: o.TaskId = None,
     as_json: o.Json = False,
 ) -> None:
     """Print one label per sample."""
-    loaded, samples = o.open_for(model, data, label, task, task_id, labelled=False)
-    labels = loaded.predict(samples, task_id).tolist()
-    report({"labels": labels}, labels, as_json=as_json)
+    loaded, samples = o.open_for(context, labelled=False)
+    answers = loaded.predict(samples, task_id).tolist()
+    report({"labels": answers}, answers, as_json=as_json)
 
 
 def evaluate(
+    context: Context,
     model: o.ModelPath,
     data: o.Data,
     label: o.Label = None,
+    labels: o.Labels = None,
     task: o.Task = None,
+    recording: o.Recording = None,
+    text: o.Text = None,
     task_id: o.TaskId = None,
     as_json: o.Json = False,
 ) -> None:
     """Score a model on labelled data."""
-    loaded, samples = o.open_for(model, data, label, task, task_id, labelled=True)
+    loaded, samples = o.open_for(context, labelled=True)
     score = loaded.evaluate(samples, task_id)
     report(score, [f"Accuracy {score.accuracy:.2%} on {score.samples:,} samples"], as_json=as_json)
 

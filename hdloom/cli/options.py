@@ -2,9 +2,9 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import hdloom
 
@@ -17,8 +17,8 @@ Data = Annotated[
     str,
     Argument(
         metavar="DATA",
-        help="A table, an .npz file, a folder of IDX files, or a name (digits, mnist, "
-        "fashion-mnist, kmnist) that may end in :train or :test.",
+        help="A table, an .npz file, a folder of IDX or text files, or a name (digits, "
+        "mnist, fashion-mnist, kmnist) that may end in :train or :test.",
         show_default=False,
     ),
 ]
@@ -29,6 +29,13 @@ OutputFolder = Annotated[Path, Option("--output", "-o", help="The folder to writ
 Label = Annotated[
     str | None, Option("--label", help="The label column, by name or index (-1 is the last).")
 ]
+Labels = Annotated[
+    Path | None, Option("--labels", metavar="FILE", help="A second file that has the labels.")
+]
+Recording = Annotated[
+    str | None, Option("--recording", help="The column that says which recording a row is from.")
+]
+Text = Annotated[str | None, Option("--text", help="The column of text to classify.")]
 Task = Annotated[str | None, Option("--task", help="The column that gives each sample's task.")]
 TaskId = Annotated[str | None, Option("--task-id", help="The task of every sample.")]
 Seed = Annotated[int, Option("--seed", help="The random seed.")]
@@ -57,21 +64,18 @@ Split = Annotated[
 Clock = Annotated[float | None, Option("--clock", metavar="MHZ", help="The core's clock.")]
 
 
-def open_for(
-    path: Path,
-    data: str,
-    label: str | None,
-    task: str | None,
-    task_id: str | None,
-    *,
-    labelled: bool,
-) -> tuple["Model", "Dataset"]:
-    """A model, and data to try it on."""
-    model = hdloom.load(path)
-    labelled = model.needs_labels(task_id, labelled)
-    return model, hdloom.read_data(
-        data, label=label, task=task, like=model.layout, labelled=labelled, part="test"
-    )
+def reading(context: Context) -> dict[str, Any]:
+    """The options, among a verb's own, that say how to read its data."""
+    names = "label", "labels", "task", "recording", "text"
+    return {name: value for name, value in context.params.items() if name in names}
+
+
+def open_for(context: Context, *, labelled: bool) -> tuple["Model", "Dataset"]:
+    """A verb's model, and the data to try it on."""
+    given = context.params
+    model = hdloom.load(given["model"])
+    labelled = model.needs_labels(given["task_id"], labelled)
+    return model, model.read_data(given["data"], labelled=labelled, part="test", **reading(context))
 
 
 def with_learning(model: "Model", capacity: str | None) -> "Model":

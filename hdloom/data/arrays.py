@@ -22,7 +22,7 @@ def read_npz(path: Path) -> Dataset:
             arrays = {}
             for member in archive.infolist():
                 name = member.filename.removesuffix(".npy").lower()
-                if name in ("x", "y", "task"):
+                if name in ("x", "y", "task", "recording"):
                     with archive.open(member) as file:
                         arrays[name] = np.lib.format.read_array(file)
             if "x" not in arrays:

@@ -3,15 +3,16 @@
 import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, dropwhile, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hdloom.data.dataset import check_size
+from hdloom.data.dataset import TEXT, check_size
 from hdloom.data.names import as_number
 from hdloom.errors import InputError
 
@@ -34,14 +35,20 @@ class Cells:
     lines: NDArray[np.int64]
 
 
-def read_cells(path: Path) -> Cells:
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            head = list(islice(file, _HEAD_LINES))
-            separator, width = _layout(head)
-            return _grid(_rows(chain(head, file), separator), width)
+            yield file
     except UnicodeDecodeError as error:
-        raise InputError("it is not UTF-8 text; save it as CSV in UTF-8") from error
+        raise InputError("it is not UTF-8 text; save it as CSV or text in UTF-8") from error
+
+
+def read_cells(path: Path) -> Cells:
+    with open_text(path) as file:
+        head = list(islice(file, _HEAD_LINES))
+        separator, width = _layout(head)
+        return _grid(_rows(chain(head, file), separator), width)
 
 
 def _rows(
@@ -98,9 +105,7 @@ def _grid(rows: Iterator[tuple[int, list[str]]], width: int) -> Cells:
                 del row[width:]
             lines.append(line)
         check_size(len(lines), width - 2)
-        chunks.append(
-            np.strings.strip(np.array([row for _, row in chunk], np.dtypes.StringDType()))
-        )
+        chunks.append(np.strings.strip(np.array([row for _, row in chunk], TEXT)))
     if not chunks:
         raise InputError("the file has no rows of data")
     text = np.concatenate(chunks)

@@ -1,7 +1,7 @@
 """Samples in memory, and the description of their columns that a model keeps."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +12,7 @@ from hdloom.golden.bits import batches
 
 Label = bool | int | float | str
 Numbers = NDArray[np.number]
+TEXT = np.dtypes.StringDType()
 
 MAX_FEATURES = 32_768
 MAX_VALUES = 1 << 32
@@ -19,11 +20,12 @@ MAX_VALUES = 1 << 32
 
 
 class Column(BaseModel, frozen=True):
-    """A column of a table: one feature, or one for each of its `categories`."""
+    """A column of a table: one feature, one for each of its `categories`, or a `text`."""
 
     name: str
     position: int
     categories: tuple[str, ...] | None = None
+    text: bool = False
 
 
 class Table(BaseModel, frozen=True):
@@ -34,23 +36,64 @@ class Table(BaseModel, frozen=True):
     features: tuple[Column, ...]
     label: Column | None
     task: Column | None
+    recording: Column | None = None
+
+    @property
+    def is_text(self) -> bool:
+        return self.features[0].text
+
+
+_TEXTS = Table(
+    width=2,
+    named=True,
+    features=(Column(name="text", position=0, text=True),),
+    label=Column(name="label", position=1),
+    task=None,
+)
+"""How a table is read for a model whose texts did not come from one."""
 
 
 @dataclass(frozen=True)
 class Dataset:
-    x: Numbers
-    """`(samples, features)`; NaN is a missing value."""
+    x: NDArray[Any]
+    """`(samples, features)`; NaN is a missing value. Texts are one column of strings."""
     labels: NDArray[np.generic] | None = None
     tasks: NDArray[np.generic] | None = None
     sample_shape: tuple[int, ...] = ()
     """Such as an image's height and width."""
     table: Table | None = None
+    recordings: NDArray[np.generic] | None = None
+    """If samples are the rows of a signal, the recording that each belongs to."""
 
     @classmethod
     def from_arrays(
-        cls, x: ArrayLike, y: ArrayLike | None = None, task: ArrayLike | None = None
+        cls,
+        x: ArrayLike,
+        y: ArrayLike | None = None,
+        task: ArrayLike | None = None,
+        recording: ArrayLike | None = None,
     ) -> Self:
-        """Check and flatten `(samples, ...)` numbers, and a label and a task for each sample."""
+        """Check `(samples, ...)` numbers or a list of texts, and what is given for each sample."""
+        data = cls._from_texts(x) or cls._from_numbers(x)
+        labels, tasks, recordings = (
+            None if given is None else per_sample(name, given, len(data))
+            for name, given in (("y", y), ("task", task), ("recording", recording))
+        )
+        return replace(data, labels=labels, tasks=tasks, recordings=recordings)
+
+    @classmethod
+    def _from_texts(cls, x: Any) -> Self | None:
+        if not np.iterable(x) or not isinstance(next(iter(x), None), str):
+            return None
+        if hasattr(x, "columns"):  # A DataFrame, which iterates over its column names.
+            return None
+        for sample, text in enumerate(x):
+            if not isinstance(text, str):
+                raise InputError(f"x[{sample}] is {text!r}, among texts")
+        return cls(np.array(list(x), TEXT)[:, None], sample_shape=(1,), table=_TEXTS)
+
+    @classmethod
+    def _from_numbers(cls, x: ArrayLike) -> Self:
         try:
             values = np.asarray(x)
             values = values.astype(np.float64) if values.dtype == object else values
@@ -68,18 +111,21 @@ class Dataset:
             for batch in batches(*flat.shape):
                 for sample, feature in np.argwhere(np.isinf(flat[batch])):
                     raise InputError(f"x[{batch.start + sample}, {feature}] is infinite")
-        labels, tasks = (
-            None if given is None else per_sample(name, given, len(flat))
-            for name, given in (("y", y), ("task", task))
-        )
-        return cls(flat, labels, tasks, values.shape[1:])
+        return cls(flat, sample_shape=values.shape[1:])
+
+    @property
+    def is_text(self) -> bool:
+        return bool(self.x.dtype == TEXT)
 
     def __len__(self) -> int:
         return len(self.x)
 
     def __getitem__(self, chosen: slice | NDArray[np.integer] | NDArray[np.bool_]) -> Self:
-        labels, tasks = (None if a is None else a[chosen] for a in (self.labels, self.tasks))
-        return replace(self, x=self.x[chosen], labels=labels, tasks=tasks)
+        labels, tasks, recordings = (
+            None if each is None else each[chosen]
+            for each in (self.labels, self.tasks, self.recordings)
+        )
+        return replace(self, x=self.x[chosen], labels=labels, tasks=tasks, recordings=recordings)
 
     def checked(self) -> Self:
         """Refuse what is left when a selection takes no sample, or is a single number."""

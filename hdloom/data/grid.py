@@ -17,6 +17,7 @@ from hdloom.errors import InputError, some
 _log = logging.getLogger(__name__)
 
 MAX_CATEGORIES = 64
+LABEL_NAMES = ("label", "class", "target")
 
 _SAMPLE_ROWS = 1000
 _NUMBER = re.compile(
@@ -92,30 +93,44 @@ class Grid:
             raise InputError(f"{len(found)} columns are called {name!r}")
         return found[0] if found else None
 
+    def chosen(self, option: str, choice: str | None) -> Column | None:
+        """The column that an option gives, by name or else by index."""
+        if choice is None:
+            return None
+        if column := self.called(choice):
+            return column
+        if re.fullmatch(r"-?\d+", choice) and -self.width <= int(choice) < self.width:
+            return self.columns[int(choice)]
+        listed = some(column.name for column in self.columns)
+        raise InputError(f"{option} {choice!r} is not a column; the columns are {listed}")
+
+    def cells(self, column: Column) -> Text:
+        return self._text[:, column.position]
+
     def is_numeric(self, column: Column) -> bool:
-        return _mostly_numbers(self._text[:, column.position])
+        return _mostly_numbers(self.cells(column))
 
     def is_row_number(self, column: Column) -> bool:
         """Whether it names rows: its values are all different, and are whole numbers or text."""
-        text = self._text[:, column.position]
+        text = self.cells(column)
         whole = bool(np.strings.isdecimal(text).all())
         return len(np.unique(text)) == self.rows and (whole or not _mostly_numbers(text))
 
     def categories(self, column: Column) -> tuple[str, ...] | None:
         """The values of a text column, or `None` for free text such as a name or a date."""
-        values = np.unique(self._text[:, column.position]).tolist()
+        values = np.unique(self.cells(column)).tolist()
         found = sorted({value.casefold() for value in values} - set(MISSING))
         return tuple(found) if len(found) <= min(MAX_CATEGORIES, max(2, self.rows - 1)) else None
 
     def names(self, column: Column) -> NDArray[np.generic]:
         """A column of labels or tasks."""
-        text = self._text[:, column.position]
+        text = self.cells(column)
         self._refuse(column, _missing(text), "is a missing value; fill it in or remove the row")
         return names.unified(np.array(text.tolist()))
 
     def features(self, column: Column) -> NDArray[np.float64]:
         """`(rows, 1)` numbers, or one column per category. An unknown category is none of them."""
-        text = self._text[:, column.position]
+        text = self.cells(column)
         if column.categories:
             found = names.find(np.array(text.tolist()), column.categories)
             if (found < 0).all() and not _missing(text).all():

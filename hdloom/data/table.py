@@ -1,36 +1,57 @@
 """From a table to a data set: which columns are the features, the label and the task."""
 
 import logging
-import re
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from hdloom.data import names
 from hdloom.data.cells import read_cells
-from hdloom.data.dataset import Column, Dataset, Table, check_size
-from hdloom.data.grid import Grid
-from hdloom.errors import InputError, some
+from hdloom.data.dataset import Column, Dataset, Numbers, Table, check_size
+from hdloom.data.grid import LABEL_NAMES, Grid
+from hdloom.data.label_file import read_label_file
+from hdloom.errors import InputError
 
 _log = logging.getLogger(__name__)
 
-_LABEL_NAMES = ("label", "class", "target")
 _ROW_NAMES = ("", "id", "index", "unnamed: 0")
 """Row numbers give away the label in a sorted file, and mean nothing in the next one."""
+_CLOCK_NAMES = ("time", "timestamp")
+"""The same goes for these, in a signal."""
 
-_Roles = tuple[list[Column], Column | None, Column | None]
-"""The features, the label and the task."""
+
+class Choices(NamedTuple):
+    """The columns that the user chose, by name or index."""
+
+    label: str | None = None
+    task: str | None = None
+    recording: str | None = None
+    text: str | None = None
+
+
+class _Roles(NamedTuple):
+    label: Column | None
+    task: Column | None
+    recording: Column | None
+    text: Column | None
 
 
 def read_table(
-    path: Path, *, label: str | None, task: str | None, like: Table | int | None, labelled: bool
+    path: Path,
+    choices: Choices,
+    *,
+    labels: Path | None,
+    like: Table | int | None,
+    labelled: bool,
+    signal: bool,
 ) -> Dataset:
     """Read a table to train on, or one laid out `like` a model's table or number of features.
 
-    Labels are read only if `labelled`.
+    Labels are read only if `labelled`, from the table or from the file `labels`.
     """
-    known = [name for name in (*_LABEL_NAMES, label, task) if name]
+    known = [name for name in (*LABEL_NAMES, *choices) if name]
     if isinstance(like, Table) and like.named:
         known += [column.name for column in (*like.features, like.label) if column]
     grid = Grid(
@@ -38,41 +59,44 @@ def read_table(
         known,
         header_likely=like.named if isinstance(like, Table) else like is None,
     )
+    given = key = None
+    if labels:
+        given, key = read_label_file(labels, choices.label, grid.rows, grid)
+        choices = choices._replace(label=None)
+    roles = _Roles(
+        *(grid.chosen(f"--{role}", choice) for role, choice in choices._asdict().items())
+    )
 
-    chosen = _chosen(grid, "--label", label), _chosen(grid, "--task", task)
+    clocks = [column for name in _CLOCK_NAMES for column in grid.all_called(name) if signal]
+    if signal:
+        roles = roles._replace(recording=roles.recording or grid.called("recording"))
+
     if like is None:
-        features, labels, tasks = _for_training(grid, *chosen)
+        if not labels:
+            roles = roles._replace(label=roles.label or _usual_label(grid, *roles))
+        features = _for_training(grid, roles, [key, *clocks])
     elif isinstance(like, Table):
-        features, labels, tasks = _like_table(grid, like, *chosen)
+        features, roles = _like_table(grid, like, roles)
     else:
-        features, labels, tasks = _like_array(grid, like, *chosen)
+        features, roles = _like_array(grid, like, roles, [key, *clocks])
 
+    if given is None and roles.label and labelled:
+        given = grid.names(roles.label)
+    x = grid.cells(features[0])[:, None] if features[0].text else _numbers(grid, features)
+    table = Table(width=grid.width, named=grid.named, features=tuple(features), **roles._asdict())
+    tasks, recordings = (
+        grid.names(column) if column else None for column in (roles.task, roles.recording)
+    )
+    return Dataset(x, given, tasks, x.shape[1:], table, recordings)
+
+
+def _numbers(grid: Grid, features: list[Column]) -> Numbers:
     widths = [len(column.categories or [0]) for column in features]
     check_size(grid.rows, sum(widths))
     x = np.empty((grid.rows, sum(widths)), order="F")
     for column, end, width in zip(features, np.cumsum(widths), widths, strict=True):
         x[:, end - width : end] = grid.features(column)
-    return Dataset(
-        x,
-        grid.names(labels) if labels and labelled else None,
-        grid.names(tasks) if tasks else None,
-        x.shape[1:],
-        Table(
-            width=grid.width, named=grid.named, features=tuple(features), label=labels, task=tasks
-        ),
-    )
-
-
-def _chosen(grid: Grid, option: str, choice: str | None) -> Column | None:
-    """The column that an option gives, by name or else by index."""
-    if choice is None:
-        return None
-    if column := grid.called(choice):
-        return column
-    if re.fullmatch(r"-?\d+", choice) and -grid.width <= int(choice) < grid.width:
-        return grid.columns[int(choice)]
-    listed = some(column.name for column in grid.columns)
-    raise InputError(f"{option} {choice!r} is not a column; the columns are {listed}")
+    return x
 
 
 def _others(grid: Grid, *taken: Column | None) -> list[Column]:
@@ -81,40 +105,50 @@ def _others(grid: Grid, *taken: Column | None) -> list[Column]:
     return [column for column in grid.columns if column not in skipped]
 
 
-def _usual_label(grid: Grid, task: Column | None) -> Column:
-    for name in _LABEL_NAMES:
+def _usual_label(grid: Grid, *taken: Column | None) -> Column:
+    for name in LABEL_NAMES:
         if column := grid.called(name):
             return column
-    if len(columns := _others(grid, task)) < 2:
+    *_, text = taken
+    if len(columns := _others(grid, *taken)) < (1 if text else 2):
         raise InputError("a table needs a label column and at least one feature column")
     first, last = columns[0], columns[-1]
-    if grid.is_numeric(last) and not grid.is_numeric(first) and grid.categories(first):
-        raise InputError(f"the label could be column {first.name!r} or {last.name!r}; give --label")
+    if not grid.is_numeric(first) and grid.categories(first):
+        if grid.is_numeric(last):
+            raise InputError(
+                f"the label could be column {first.name!r} or {last.name!r}; give --label"
+            )
+        if len(columns) == 2 and not grid.categories(last):  # A label, then its text.
+            return first
     _log.warning("The label is the last column, %r; --label chooses another", last.name)
     return last
 
 
-def _for_training(grid: Grid, label: Column | None, task: Column | None) -> _Roles:
-    label = label or _usual_label(grid, task)
-    if label == task:
-        raise InputError(f"column {label.name!r} cannot be both the label and the task")
-    features = []
-    for column in _others(grid, label, task):
+def _for_training(grid: Grid, roles: _Roles, unused: list[Column | None]) -> list[Column]:
+    for role, column in roles._asdict().items():
+        if column and (first := roles._fields[roles.index(column)]) != role:
+            raise InputError(f"column {column.name!r} cannot be both the {first} and the {role}")
+    features, texts = [], [roles.text] if roles.text else []
+    for column in [] if roles.text else _others(grid, *roles, *unused):
         grid.called(column.name)  # Refuses a name that is used twice.
         if grid.is_numeric(column):
             features.append(column)
         elif categories := grid.categories(column):
             features.append(column.model_copy(update={"categories": categories}))
         else:
-            _log.warning("Column %r is free text, so it is not a feature", column.name)
+            texts.append(column)
+    if not features and len(texts) == 1:
+        return [texts[0].model_copy(update={"text": True})]
     if not features:
-        raise InputError("the table has no feature columns")
-    return features, label, task
+        raise InputError("the table has no feature columns" + "; give --text" * bool(texts))
+    for column in texts:
+        _log.warning("Column %r is free text, so it is not a feature; see --text", column.name)
+    return features
 
 
-def _like_table(grid: Grid, like: Table, label: Column | None, task: Column | None) -> _Roles:
+def _like_table(grid: Grid, like: Table, roles: _Roles) -> tuple[list[Column], _Roles]:
     """Find a model's columns: by name if both tables have names, and otherwise by position."""
-    places = None if like.named and grid.named else _places(grid, like, label)
+    places = None if like.named and grid.named else _places(grid, like, roles.label)
 
     def locate(column: Column | None) -> Column | None:
         if column is None:
@@ -123,10 +157,14 @@ def _like_table(grid: Grid, like: Table, label: Column | None, task: Column | No
 
     features = []
     for column in like.features:
-        if not (found := locate(column)):
+        if not (found := (column.text and roles.text) or locate(column)):
             raise InputError(f"the model needs a column {column.name!r}, which the table lacks")
-        features.append(found.model_copy(update={"categories": column.categories}))
-    return features, label or locate(like.label), task or locate(like.task)
+        features.append(column.model_copy(update={"name": found.name, "position": found.position}))
+    return features, roles._replace(
+        label=roles.label or locate(like.label),
+        task=roles.task or locate(like.task),
+        recording=roles.recording or locate(like.recording),
+    )
 
 
 def _places(grid: Grid, like: Table, label: Column | None) -> dict[int, Column]:
@@ -142,18 +180,22 @@ def _places(grid: Grid, like: Table, label: Column | None) -> dict[int, Column]:
     return dict(zip(kept, grid.columns, strict=True))
 
 
-def _like_array(grid: Grid, features: int, label: Column | None, task: Column | None) -> _Roles:
-    task = task or grid.called("task")
-    if not label and len(_others(grid, task)) == features + 1:
-        label = _usual_label(grid, task)
-    if len(columns := _others(grid, label, task)) != features:
+def _like_array(
+    grid: Grid, features: int, roles: _Roles, unused: list[Column | None]
+) -> tuple[list[Column], _Roles]:
+    roles = roles._replace(task=roles.task or grid.called("task"))
+    if not roles.label and len(_others(grid, *roles, *unused)) == features + 1:
+        roles = roles._replace(label=_usual_label(grid, *roles))
+    if len(columns := _others(grid, *roles, *unused)) != features:
         raise InputError(f"the model takes {features} features, and it has {len(columns)} columns")
-    return columns, label, task
+    return columns, roles
 
 
 def rearranged(data: Dataset, like: Table) -> Dataset:
     """A table that was read by itself, with its features put where a model's `like` has them."""
     if not (data.table and data.table.named and like.named) or data.table.features == like.features:
+        return data
+    if data.is_text or like.is_text:
         return data
 
     def features(table: Table) -> list[tuple[str, str | None]]:

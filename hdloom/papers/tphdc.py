@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hdloom.binary.training import new_state, usual_levels
+from hdloom.binary.fitting import learn_task, usual_levels
 from hdloom.data.source import read_data
 from hdloom.golden import rules
 from hdloom.golden.associative_memory import AssociativeMemory
@@ -48,7 +48,7 @@ class _Run:
         ]
 
     def _vote(self, queries: Packed, rows: Integers, classes: int, dim: int) -> Integers:
-        counters = new_state(self.rule, queries, rows, classes, dim, self.rng).counters
+        counters = learn_task(self.rule, queries, rows, classes, dim, self.rng).counters
         if self.rule == "margin":
             return rules.scaled(counters)
         return bipolar(self._majority(counters))

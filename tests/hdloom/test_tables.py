@@ -131,3 +131,37 @@ def test_a_table_read_without_the_model_is_matched_by_name(read):
     model = hdloom.train(read(CLEAN), dim=256)
     reordered = read("".join(f"{row[2]},{row[1]},{row[0]},{row[3]}\n" for row in ROWS))
     np.testing.assert_array_equal(model.read(reordered, None, labelled=True)[0].x, read(CLEAN).x)
+
+
+@pytest.mark.parametrize(
+    ("features", "labels"),
+    [
+        ("1,5\n2,6\n3,7\n4,8\n", "a\nb\na\nb\n"),
+        ("x,y\n1,5\n2,6\n3,7\n4,8\n", "\ufeffkind\r\na\r\nb\r\n\r\na\r\nb\r\n"),
+        ("x;key;y\n1;10;5\n2;20;6\n3;30;7\n4;40;8\n", "Key,kind\n40,b\n30,a\n50,c\n20,b\n10,a\n"),
+    ],
+)
+def test_labels_in_a_second_file(tmp_path, features, labels):
+    (tmp_path / "x.csv").write_text(features)
+    (tmp_path / "y.csv").write_text(labels)
+    data = hdloom.read_data(tmp_path / "x.csv", labels=tmp_path / "y.csv")
+    assert data.x.tolist() == [[1, 5], [2, 6], [3, 7], [4, 8]]
+    assert data.labels.tolist() == list("abab")
+    model = hdloom.train(data)
+    assert (
+        model.evaluate(model.read_data(tmp_path / "x.csv", labels=tmp_path / "y.csv")).samples == 4
+    )
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ("a\nb\na\n", "3 labels, for 4 samples"),
+        ("id,label\n1,a\n2,b\n3,a\n", "no row has the 'id' '4'"),
+    ],
+)
+def test_a_label_file_that_does_not_pair_up(tmp_path, labels, message):
+    (tmp_path / "x.csv").write_text("id,x\n1,5\n2,6\n3,7\n4,8\n")
+    (tmp_path / "y.csv").write_text(labels)
+    with pytest.raises(hdloom.InputError, match=message):
+        hdloom.read_data(tmp_path / "x.csv", labels=tmp_path / "y.csv")

@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hdloom.binary.design import BinaryDesign, Folding
+from hdloom.binary.design import BinaryDesign
+from hdloom.binary.searching_design import Folding
 from hdloom.boards.table import FAMILIES, find_board
 from hdloom.rtl.classifier import Classifier
 from hdloom.rtl.encoder import Encoder

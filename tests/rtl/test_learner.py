@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import hdloom
-from hdloom.binary.design import Folding
 from hdloom.binary.learning_design import LearningDesign
 from hdloom.binary.on_chip import Teacher
+from hdloom.binary.searching_design import Folding
 from hdloom.boards.table import FAMILIES
 from hdloom.driver import Driver
 from hdloom.generating import link_verilog

@@ -1,0 +1,94 @@
+"""Training on texts, and on windows of sensor rows."""
+
+import numpy as np
+
+from hdloom.binary.fitting import Recipe, calibrate, fit
+from hdloom.binary.sequence_model import Alphabet, SequenceModel
+from hdloom.data.dataset import Dataset
+from hdloom.data.windows import pieces, windows
+from hdloom.errors import InputError, check_range
+from hdloom.golden.bits import Bits
+from hdloom.golden.ngram import NGramEncoder
+from hdloom.golden.quantiser import Quantiser
+from hdloom.tasks import Split, hold_out, sort_into_tasks
+
+MAX_STEPS, MAX_NGRAM, MIN_DIM = 4096, 16, 4
+_USUAL_NGRAM, _USUAL_CHARACTERS = 3, 1024
+
+
+def train_on_sequences(
+    data: Dataset,
+    split: Split | None,
+    recipe: Recipe,
+    *,
+    ngram: int | None,
+    window: int | None,
+    stride: int | None,
+) -> SequenceModel:
+    if recipe.rule == "learned":
+        raise InputError("sequences are learned by the rules margin and bundle")
+    if data.is_text and (stride, recipe.levels) != (None, None):
+        raise InputError("--stride and --levels do not apply to text")
+    steps = _steps(data, window)
+    n = min(steps, _USUAL_NGRAM) if ngram is None else ngram
+    stride = max(1, steps // 2) if stride is None else stride
+    check_range("window", steps, 1, MAX_STEPS)
+    check_range("ngram", n, 1, min(steps, MAX_NGRAM))
+    check_range("stride", stride, 1, 1 << 30)
+    check_range("dim", recipe.dim, MIN_DIM, 1 << 30)
+    if data.is_text:
+        return _on_texts(data, split, recipe, NGramEncoder(recipe.dim, n, steps))
+    if len(data.sample_shape) < 2:
+        data = windows(data, steps, stride, one_label=True)
+    return _on_windows(data, split, recipe, n, stride)
+
+
+def _steps(data: Dataset, window: int | None) -> int:
+    """The length of a sample: as given, as it is, or enough for nearly all of the texts."""
+    if len(data.sample_shape) > 1:
+        if window not in (None, steps := data.sample_shape[0]):
+            raise InputError(f"these samples are already windows of {steps} rows, not {window}")
+        return steps
+    if window is not None:
+        return window
+    if not data.is_text:
+        raise InputError("give --window, the number of rows in a sample")
+    longest = np.quantile(np.strings.str_len(data.x[:, 0]).tolist(), 0.99)
+    return min(_USUAL_CHARACTERS, 32 * (int(longest) // 32 + 1))
+
+
+def _on_texts(
+    data: Dataset, split: Split | None, recipe: Recipe, encoder: NGramEncoder
+) -> SequenceModel:
+    samples = sort_into_tasks(pieces(data, encoder.steps), split)
+    if not samples.x.any():
+        raise InputError("every text is empty")
+    alphabet, held = Alphabet.of(samples.x, encoder.steps), hold_out(samples, recipe.rng)
+    return fit(SequenceModel, samples, recipe, np.zeros(1), alphabet, encoder, held=held)
+
+
+def _on_windows(
+    data: Dataset, split: Split | None, recipe: Recipe, n: int, stride: int
+) -> SequenceModel:
+    samples, steps = sort_into_tasks(data, split), data.sample_shape[0]
+    samples = samples._replace(schema=samples.schema.model_copy(update={"stride": stride}))
+    held = hold_out(samples, None)
+    tainted = overlapping(held, steps, stride)
+    fill, quantiser, step = calibrate(samples, ~tainted, recipe, steps=steps)
+    return fit(
+        SequenceModel,
+        samples,
+        recipe,
+        np.tile(fill, steps),
+        Quantiser(np.tile(quantiser.cuts, (steps, 1))),
+        NGramEncoder(recipe.dim, n, steps, step.scattered(recipe.rng)),
+        held=held,
+        tainted=tainted,
+    )
+
+
+def overlapping(chosen: Bits, steps: int, stride: int) -> Bits:
+    """The windows that may share a row with a chosen one."""
+    reach = (steps - 1) // stride
+    before = np.cumsum(np.pad(chosen, (reach + 1, reach)))
+    return np.asarray(before[2 * reach + 1 :] > before[: len(chosen)])

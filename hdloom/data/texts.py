@@ -1,0 +1,37 @@
+"""Data sets of plain text files."""
+
+from pathlib import Path
+
+from hdloom.data.cells import open_text
+from hdloom.data.dataset import Dataset
+from hdloom.errors import InputError
+
+
+def _lines(path: Path) -> list[str]:
+    with open_text(path) as file:
+        return [line for line in map(str.strip, file) if line]
+
+
+def text_files(folder: Path) -> list[Path]:
+    files = sorted([*folder.glob("*.[tT][xX][tT]"), *folder.glob("*/*.[tT][xX][tT]")])
+    return [path for path in files if "/." not in f"/{path.relative_to(folder).as_posix()}"]
+
+
+def read_lines(path: Path) -> Dataset:
+    """A sample on each line, without labels."""
+    return Dataset.from_arrays(_lines(path))
+
+
+def read_text_folder(folder: Path) -> Dataset:
+    """A sample in each `LABEL/*.txt` or, if there are none, on each line of each `LABEL.txt`."""
+    files = text_files(folder)
+    nested = [path for path in files if path.parent != folder]
+    texts, labels = [], []
+    for path in nested or files:
+        try:
+            lines = _lines(path)
+        except InputError as error:
+            raise InputError(f"{path.relative_to(folder)}: {error}") from error
+        texts += (samples := [" ".join(lines)] if nested and lines else lines)
+        labels += [path.parent.name if nested else path.stem] * len(samples)
+    return Dataset.from_arrays(texts, labels)

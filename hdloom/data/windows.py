@@ -1,0 +1,46 @@
+"""From long recordings to samples of a fixed length."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from hdloom.data.dataset import Dataset, check_size
+from hdloom.errors import InputError
+
+_log = logging.getLogger(__name__)
+
+
+def windows(rows: Dataset, steps: int, stride: int, *, one_label: bool) -> Dataset:
+    """Every `stride` rows, a sample of `steps` rows that has the label of the middle one.
+
+    A recording ends wherever the recording or the task changes, or with `one_label`, the label.
+    """
+    marks = [rows.recordings, rows.tasks, rows.labels if one_label else None]
+    changes = [np.flatnonzero(mark[1:] != mark[:-1]) + 1 for mark in marks if mark is not None]
+    edges = np.unique(np.concatenate([[0, len(rows)], *changes]))
+    lengths = np.diff(edges)
+    if lengths.max() < steps:
+        same = " with one label" if one_label else ""
+        raise InputError(
+            f"a window is {steps} rows, and the longest recording{same} has {lengths.max()}"
+        )
+    if short := int((lengths < steps).sum()):
+        _log.warning("Leaving out %d runs of rows that are shorter than a window", short)
+    into = np.arange(len(rows)) - np.repeat(edges[:-1], lengths)
+    starts = np.flatnonzero((into % stride == 0) & (into + steps <= np.repeat(lengths, lengths)))
+    check_size(len(starts), steps * rows.x.shape[1])
+    x = sliding_window_view(rows.x, steps, axis=0).swapaxes(1, 2)[starts]
+    return replace(rows[starts + steps // 2], x=x.reshape(len(x), -1), sample_shape=x.shape[1:])
+
+
+def pieces(texts: Dataset, steps: int) -> Dataset:
+    """Cut long texts into samples of `steps` characters. A short remainder is left out."""
+    counts = np.maximum(1, (np.strings.str_len(texts.x[:, 0]) + steps // 2) // steps)
+    cut = [
+        [text[n * steps : (n + 1) * steps]]
+        for text, count in zip(texts.x[:, 0].tolist(), counts.tolist(), strict=True)
+        for n in range(count)
+    ]
+    return replace(texts[np.repeat(np.arange(len(texts)), counts)], x=np.array(cut, texts.x.dtype))
