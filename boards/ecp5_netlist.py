@@ -53,6 +53,8 @@ def _absorb_output_registers(
         always_enabled = cell["parameters"]["CEMUX"].strip() == "1"
         return bool(always_enabled and cell["connections"]["LSR"] == ["0"])
 
+    if pins["RSTA"] != ["0"] or pins["RSTB"] != ["0"]:  # It would clear the new registers too.
+        return
     if not all(len(users) == 1 and plain_register(*users[0]) for users in outputs.values()):
         return
     for pin, [(register, _)] in outputs.items():

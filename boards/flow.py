@@ -3,8 +3,9 @@
 import json
 import logging
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from hdloom.boards import ecp5_netlist, yowasp
 from hdloom.boards.table import Board, Resources
@@ -13,9 +14,19 @@ from hdloom.boards.verilog import Verilog
 
 _log = logging.getLogger(__name__)
 
-SYNTH_OPTIONS = {"ecp5": "-nowidelut", "ice40": "-dsp"}
 _ONE_HOT_STATES = 'setattr -set fsm_encoding "one-hot" w:fsm_state'
 """Yosys leaves a state machine binary if it has an initial value. Ours are always reset first."""
+_DEFINED_RAMS = """
+    synth_ice40 -dsp -top {top} -run :map_ram
+    memory_libmap -lib +/ice40/brams.txt
+    setundef -zero -params t:$__ICE40_RAM4K_
+"""
+"""Yosys 0.71 shuffles a block RAM's contents with XORs, so unused bits spoil their neighbours."""
+_SYNTHESIS = {
+    # What comes before the family's own script, and that script's options.
+    "ecp5": (_ONE_HOT_STATES, "-nowidelut"),
+    "ice40": (_ONE_HOT_STATES + _DEFINED_RAMS, "-run map_ram:"),
+}
 _CELLS = {
     "ecp5": {"luts": "TRELLIS_COMB", "ffs": "TRELLIS_FF", "brams": "DP16KD", "dsps": "MULT18X18D"},
     "ice40": {
@@ -37,14 +48,41 @@ class Routed:
     fmax_mhz: float
 
 
-def place_and_route(family: str, options: list[str], folder: Path, *, seed: int = 1) -> Routed:
-    """Run nextpnr on Yosys's `top.json`. Missing the clock is not an error here."""
+def _tune(family: str, folder: Path) -> dict[str, Any]:
+    """Take the last steps on Yosys's `top.json`, and return its top module."""
     netlist = json.loads((folder / "top.json").read_text())
     top = next(module for module in netlist["modules"].values() if "top" in module["attributes"])
     if family == "ecp5":
         ecp5_netlist.tune(top)
         (folder / "top.json").write_text(json.dumps(netlist))
+    return dict(top)
 
+
+def synthesise(design: Verilog, family: str, folder: Path) -> None:
+    """Map `design` by itself, as `implement` would, to `top.json`."""
+    (folder / "design.v").write_text(design.text)
+    first, options = _SYNTHESIS[family]
+    last = f"synth_{family} {options} -top {design.top} -json top.json"
+    script = "read_verilog design.v", first.format(top=design.top), last
+    (folder / "top.ys").write_text("\n".join(script))
+    _log.info("Synthesising for %s", family)
+    yowasp.run("yosys", "-q", "top.ys", folder=folder)
+
+
+def netlist(design: Verilog, family: str, folder: Path) -> Verilog:
+    """`design` as the cells that nextpnr would be given."""
+    synthesise(design, family, folder)
+    _tune(family, folder)
+    script = f"read_json top.json; select {design.top}; splitnets; opt_clean -purge"
+    yowasp.run(
+        "yosys", "-q", "-p", f"{script}; write_verilog -noattr -selected top.v", folder=folder
+    )
+    return replace(design, text=(folder / "top.v").read_text().replace(".COUT(1'hx)", ".COUT()"))
+
+
+def place_and_route(family: str, options: list[str], folder: Path, *, seed: int = 1) -> Routed:
+    """Run nextpnr on Yosys's `top.json`. Missing the clock is not an error here."""
+    top = _tune(family, folder)
     options = [*options, "--seed", str(seed), "--timing-allow-fail", "--report", "report.json"]
     try:
         yowasp.run(f"nextpnr-{family}", *options, folder=folder)
@@ -69,10 +107,9 @@ def implement(design: Verilog, board: Board, pll: Pll, folder: Path, *, seed: in
     """Build `design` for `board` in `folder`. There is a bitstream only if timing is met."""
     family, platform = board.family.name, board.platform()
     platform.add_file("design.v", design.text)
+    first, options = _SYNTHESIS[family]
     plan = platform.prepare(
-        BoardTop(design.top, pll),
-        synth_opts=SYNTH_OPTIONS[family],
-        script_after_read=_ONE_HOT_STATES,
+        BoardTop(design.top, pll), script_after_read=first.format(top="top"), synth_opts=options
     )
     plan.extract(folder)
     commands = json.loads((folder / "build_top.json").read_text())["commands"]

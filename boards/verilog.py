@@ -1,5 +1,6 @@
 """From a component to Verilog: plain port names, no paths, and the same bytes on every run."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,10 +10,13 @@ from amaranth.lib import data, wiring
 
 from hdloom.boards import yowasp
 
+_ECP5_CELLS = [yowasp.yosys_file(f"ecp5/{name}_sim.vh") for name in ("common", "ccu2c")]
 _CELL_MODELS = {
-    "CCU2C": ["ecp5/common_sim.vh", "ecp5/ccu2c_sim.vh"],
-    "SB_SPRAM256KA": ["ice40/cells_sim.v"],
+    "CCU2C|TRELLIS_FF": _ECP5_CELLS,
+    "DP16KD": [Path(__file__).with_name("dp16kd.v")],
+    "SB_SPRAM256KA|SB_LUT4": [yowasp.yosys_file("ice40/cells_sim.v")],
 }
+_PLAIN_VERILOG = "`define NO_INCLUDES\n`define NO_ICE40_DEFAULT_ASSIGNMENTS\n"
 
 
 @dataclass(frozen=True)
@@ -30,8 +34,13 @@ class Verilog:
 
     def cell_models(self) -> str:
         """The Verilog that a simulator needs to run the vendor primitives in it."""
-        used = (files for cell, files in _CELL_MODELS.items() if f" {cell} " in self.text)
-        return "".join(yowasp.yosys_file(file).read_text() for files in used for file in files)
+        texts = [
+            file.read_text()
+            for cells, files in _CELL_MODELS.items()
+            if re.search(rf"^  ({cells}) ", self.text, re.MULTILINE)
+            for file in files
+        ]
+        return "".join([_PLAIN_VERILOG, *texts]) if texts else ""
 
 
 def emit(component: wiring.Component, *, top: str, header: str, folder: Path) -> Verilog:

@@ -20,7 +20,9 @@ class ToolError(RuntimeError):
 
     def __init__(self, tool: str, output: str) -> None:
         lines = output.strip().splitlines() or ["no output"]
-        super().__init__(f"{tool} failed: {next((x for x in lines if 'ERROR' in x), lines[-1])}")
+        super().__init__(
+            f"{tool} failed: {next((x for x in lines if 'ERROR' in x.upper()), lines[-1])}"
+        )
         self.output = output
 
 

@@ -28,6 +28,8 @@ class Quantiser:
 
     cuts: NDArray[np.float64]
     """`(features, levels - 1)`, ascending along each row."""
+    kept: Integers | None = None
+    """If not every column of a sample is a feature, those that are."""
 
     @classmethod
     def even(cls, x: Numbers, levels: int) -> Self:
@@ -60,15 +62,28 @@ class Quantiser:
             cuts[feature] = values[gaps] / 2 + values[gaps + 1] / 2
         return cls(cuts)
 
+    def narrowed(self, x: Numbers, classes: Integers, features: int) -> Self:
+        """Keep the features whose levels share the most information with the class."""
+        kinds, classes = np.unique(classes, return_inverse=True)
+
+        def entropy(values: Integers) -> float:
+            shares = np.unique(values, return_counts=True)[1] / len(values)
+            return float(-shares @ np.log(shares))
+
+        levels = self(x).T.astype(np.int64)
+        unshared = [entropy(each * len(kinds) + classes) - entropy(each) for each in levels]
+        kept = np.sort(np.argsort(unshared, kind="stable")[:features])
+        return type(self)(self.cuts[kept], kept)
+
     @property
     def levels(self) -> int:
         return int(self.cuts.shape[1]) + 1
 
     def __call__(self, x: Numbers) -> Integers:
-        levels = np.zeros(x.shape, np.min_scalar_type(self.levels - 1))
+        levels = np.zeros((len(x), len(self.cuts)), np.min_scalar_type(self.levels - 1))
         cuts = np.ascontiguousarray(self.cuts.T)
         for batch in batches(len(x), 64 * x.shape[1]):
-            values = x[batch].astype(np.float64)
+            values = x[batch, slice(None) if self.kept is None else self.kept].astype(np.float64)
             for cut in cuts:
                 levels[batch] += (values > cut).view(np.uint8)
         return levels

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from hdloom.errors import InputError as InputError
     from hdloom.estimator import HDClassifier as HDClassifier
     from hdloom.generating import generate as generate
+    from hdloom.mapping import map_to_cells as map_to_cells
     from hdloom.model import Model as Model
     from hdloom.model import load as load
     from hdloom.reproducing import reproduce as reproduce
@@ -47,6 +48,7 @@ _HOMES = {
     "generate": "generating",
     "learn": "binary.learning",
     "load": "model",
+    "map_to_cells": "mapping",
     "read_data": "data.source",
     "reproduce": "reproducing",
     "run": "running",

@@ -11,9 +11,9 @@ from amaranth.lib import wiring
 
 from hdloom.boards.table import FAMILIES
 from hdloom.boards.verilog import emit
+from hdloom.emitting import check_module_name
 from hdloom.errors import InputError, as_input_error, check_range
 from hdloom.files import StrPath, check_writable, write_files
-from hdloom.generating import check_module_name
 from hdloom.golden.encoder import even_segments
 from hdloom.golden.phasor import exact_table_bits
 from hdloom.rtl.associative_memory import AssociativeMemory, SearchShape

@@ -11,19 +11,17 @@ from hdloom import defaults
 from hdloom.boards import flow
 from hdloom.boards.table import Board
 from hdloom.boards.top import Pll, clock_step_mhz, design_pll
-from hdloom.driver import wire_bytes
-from hdloom.errors import CheckFailed, InputError
-from hdloom.files import StrPath, cached_value, check_writable, write_files
-from hdloom.generating import (
-    core_verilog,
+from hdloom.emitting import (
     link_verilog,
     toolchain_digest,
 )
+from hdloom.errors import CheckFailed, InputError
+from hdloom.files import StrPath, cached_value, check_writable, write_files
 from hdloom.model import Model
 from hdloom.planner import Folding, Target, estimate, plan
+from hdloom.protocol import wire_bytes
 from hdloom.rtl.uart import MIN_CYCLES_PER_BIT
-from hdloom.simulating import load_spram, measure_timing
-from hdloom.simulators import open_harness
+from hdloom.simulating import timing
 
 _log = logging.getLogger(__name__)
 
@@ -107,9 +105,7 @@ def build(
                 f"timing failed: the design reaches {fmax:.1f} MHz, not {attempt.mhz:g}; {advice}"
             )
 
-    with open_harness(core_verilog(target)) as harness:
-        load_spram(harness, target.design)
-        period, latency = measure_timing(harness, target.design)
+    period, latency = timing(target)
     products = {
         bitstream: flow.bitstream_name(found),
         bitstream.with_suffix(".v"): "design.v",

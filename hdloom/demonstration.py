@@ -6,9 +6,10 @@ from pathlib import Path
 from hdloom.binary.training import train
 from hdloom.building import Built, build
 from hdloom.data.source import read_data
+from hdloom.emitting import core_verilog
 from hdloom.errors import CheckFailed
 from hdloom.files import StrPath, check_writable
-from hdloom.generating import core_verilog, generate
+from hdloom.generating import generate
 from hdloom.planner import plan
 from hdloom.sim.runner import BenchFailure
 from hdloom.simulating import Simulated, scenario, simulate

@@ -1,30 +1,24 @@
 """The host's end of the link, over a serial port or the simulator."""
 
 import secrets
-import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
-from typing import Any, NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 from amaranth import Shape
 from amaranth.lib.data import StructLayout
 
-from hdloom.design import Design
 from hdloom.errors import CheckFailed
 from hdloom.golden.bits import Integers
 from hdloom.model import Model
-from hdloom.rtl.framing import CRC_BYTES, END, ESCAPE, ESCAPED_END, ESCAPED_ESCAPE
+from hdloom.protocol import Request, process_requests, ring_words, unframe, write_requests
+from hdloom.rtl.framing import END
 from hdloom.rtl.link import FRAME_OVERHEAD, HEADER, Command, Status, ring_depth
 from hdloom.rtl.pipeline import parts
 from hdloom.rtl.ram import Image
-from hdloom.sim.words import resize
 
-_ESCAPES = [
-    (bytes([ESCAPE]), bytes([ESCAPE, ESCAPED_ESCAPE])),
-    (bytes([END]), bytes([ESCAPE, ESCAPED_END])),
-]
 _ATTEMPTS = 8
 _NOISE_LIMIT = 1 << 19
 """Bytes to read while waiting for one reply, in case something else is talking on the port."""
@@ -39,37 +33,6 @@ class Port(Protocol):
     def read(self, size: int, /) -> bytes: ...
 
 
-class Request(NamedTuple):
-    command: Command
-    argument: int = 0
-    body: bytes = b""
-
-
-def frame(content: bytes) -> bytes:
-    content += zlib.crc32(content).to_bytes(CRC_BYTES, "little")
-    for plain, escaped in _ESCAPES:
-        content = content.replace(plain, escaped)
-    return content + bytes([END])
-
-
-def unframe(received: bytes) -> bytes | None:
-    """The content of what came between two delimiters, or `None` if it is damaged."""
-    for plain, escaped in reversed(_ESCAPES):
-        received = received.replace(escaped, plain)
-    content, check = received[:-CRC_BYTES], received[-CRC_BYTES:]
-    return content if content and zlib.crc32(content) == int.from_bytes(check, "little") else None
-
-
-def _body_bytes(design: Design[Any]) -> int:
-    return design.beats * parts(design.beat_bits, 8)
-
-
-def wire_bytes(design: Design[Any]) -> int:
-    """Bytes that one sample puts on the busier wire, not counting escapes."""
-    reply = 2 + parts(design.result.size, 8) + 1 + CRC_BYTES
-    return max(_body_bytes(design) + FRAME_OVERHEAD, reply) + 1
-
-
 class Driver:
     """Identifies the design on `port`, refuses a model of another shape, and loads this one."""
 
@@ -79,18 +42,12 @@ class Driver:
         self._window = ring_depth(0)
         [_, identity] = self.exchange([Request(Command.CLAIM), Request(Command.IDENTIFY)])
         self.design = model.design_type().identified(model, identity)
-        self._window = ring_depth(_body_bytes(self.design))
+        self._window = ring_words(self.design)
         self.load(self.design.images())
 
     def load(self, images: Mapping[str, Image]) -> None:
         """Write memories, by name."""
-        step = (self._window // 2 - FRAME_OVERHEAD - 1) // 4
-        writes = (
-            Request(Command.WRITE, address + start, content[start : start + step].tobytes())
-            for address, content in self.design.columns(images)
-            for start in range(0, len(content), step)
-        )
-        deque(self.exchange(writes), maxlen=0)
+        deque(self.exchange(write_requests(self.design, images)), maxlen=0)
 
     def process(self, inputs: Integers, tasks: Integers) -> dict[str, Integers]:
         """Each field of the core's result, for each sample."""
@@ -103,12 +60,7 @@ class Driver:
         self, inputs: Integers, arguments: Integers, layout: StructLayout
     ) -> dict[str, Integers]:
         """Each field of the words with which the core answers, as `(samples, words)`."""
-        data, *_ = self.design.stimulus(inputs, arguments).values()
-        beats = resize(data, parts(self.design.beat_bits, 8)).reshape(len(inputs), -1)
-        requests = (
-            Request(Command.PROCESS, argument, body.tobytes())
-            for argument, body in zip(arguments.tolist(), beats, strict=True)
-        )
+        requests = process_requests(self.design, inputs, arguments)
         octets = np.frombuffer(b"".join(self.exchange(requests)), np.uint8)
         bits = np.unpackbits(
             octets.reshape(len(inputs), -1, parts(layout.size, 8)), axis=-1, bitorder="little"
@@ -158,12 +110,7 @@ class Driver:
 
     def _send(self, request: Request) -> int:
         self._sequence = (self._sequence + 1) % (1 << HEADER["sequence"].width)
-        header = HEADER.const(
-            {"command": request.command, "sequence": self._sequence, "argument": request.argument}
-        )
-        self._port.write(
-            frame(header.as_bits().to_bytes(HEADER.size // 8, "little") + request.body)
-        )
+        self._port.write(request.framed(self._sequence))
         return self._sequence
 
     def _receive(self, expected: list[int]) -> bytes | None:

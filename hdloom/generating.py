@@ -1,31 +1,17 @@
-"""Verilog for a model."""
+"""A folder with a model's Verilog, and all that it takes to use that without Python."""
 
-import logging
-import re
-import reprlib
-import textwrap
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from importlib import resources
 from pathlib import Path
 
-import numpy as np
-from amaranth.lib import wiring
-
 from hdloom import defaults
-from hdloom.boards import verilog, yowasp
-from hdloom.boards.verilog import Verilog
-from hdloom.errors import InputError, as_input_error
-from hdloom.files import StrPath, cached_value, digest, write_files
+from hdloom.emitting import bus_verilog, check_module_name, core_verilog, link_verilog
+from hdloom.errors import InputError
+from hdloom.files import StrPath, check_writable, write_files
+from hdloom.ip.folder import Core, render
 from hdloom.model import Model
-from hdloom.planner import Folding, Target, plan
-from hdloom.rtl.link import SerialLink
-from hdloom.rtl.uart import check_bit_time
+from hdloom.planner import Folding, plan
 
-_log = logging.getLogger(__name__)
-
-BUSES = ("stream", "uart")
+BUSES = ("stream", "axi", "wishbone", "uart")
 
 
 @dataclass(frozen=True)
@@ -38,6 +24,8 @@ class Generated:
     """Rows, thresholds and any stored IDs or weights."""
     training_bits: int
     """Counters that are there only for on-chip learning."""
+    files: list[Path]
+    """Everything that was written."""
 
 
 def generate(
@@ -54,100 +42,24 @@ def generate(
 ) -> Generated:
     """Write the module `name` to `folder`: portable Verilog, or tuned to `board`'s FPGA.
 
+    Beside it go memory images, a test bench, a data sheet, a FuseSoC core and a C driver.
     `clock_mhz` and `baud` set the bit time when `bus` is `uart`.
     """
-    if bus not in BUSES:
-        raise InputError(f"unknown bus {bus!r}; use {' or '.join(BUSES)}")
+    if (bus := bus.lower()) not in BUSES:
+        raise InputError(f"unknown bus {bus!r}; use {', '.join(BUSES)}")
     check_module_name(name)
+    check_writable(path := Path(folder, f"{name}.v"))
     target = plan(model, board, luts=luts, folding=folding)
-    if bus == "uart":
-        mhz = target.design.usual_mhz[target.family.name] if clock_mhz is None else clock_mhz
-        design = link_verilog(target, mhz, baud, top=name)
-    else:
-        design = core_verilog(target, top=name)
-    path = Path(folder, f"{name}.v")
-    write_files({path: design.text.encode()})
-    return Generated(
-        [path], name, target.design.folding_text, target.design.cycles, *target.design.memory_bits()
-    )
-
-
-def check_module_name(name: str) -> None:
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,99}", name):
-        raise InputError(f"{name!r} cannot name a Verilog module: use letters, digits and _")
-
-
-def core_verilog(target: Target, *, top: str = "hdloom_core") -> Verilog:
-    header = _header(target, "ready/valid streams")
-    return emit(lambda: target.design.core(target.family), top, header, _contents(target))
-
-
-def link_verilog(target: Target, mhz: float, baud: int, *, top: str = "hdloom_serial") -> Verilog:
-    design, family = target.design, target.family
-    if not (baud > 0 and 0 < mhz < 1000):
-        raise InputError("the baud rate must be positive, and the clock between 0 and 1000 MHz")
-
-    def link() -> SerialLink:
-        core, identity = design.core(family), design.identity
-        return SerialLink(
-            core,
-            beats=design.beats,
-            identity=identity,
-            cycles_per_bit=1e6 * mhz / baud,
-            family=family,
-        )
-
-    with as_input_error():
-        check_bit_time(1e6 * mhz / baud)
-    return emit(
-        link, top, _header(target, f"a UART, at {baud} baud from {mhz:g} MHz"), _contents(target)
-    )
-
-
-def emit(
-    component: Callable[[], wiring.Component], top: str, header: str, contents: object = None
-) -> Verilog:
-    """Convert a component that `header` and `contents` describe in full, unless that is cached."""
-
-    def make(folder: Path) -> Verilog:
-        _log.info("Generating Verilog")
-        with as_input_error():
-            block = component()
-        return verilog.emit(block, top=top, header=header, folder=folder)
-
-    return cached_value("verilog", (top, header, contents, toolchain_digest()), Verilog, make)[0]
-
-
-@cache
-def toolchain_digest() -> str:
-    """Changes when the tools do, or any of our code that makes, builds or simulates hardware."""
-    folders = [Path(str(resources.files(f"hdloom.{name}"))) for name in ("rtl", "boards", "sim")]
-    files = [path for folder in folders for path in sorted(folder.iterdir()) if path.is_file()]
-    return digest(yowasp.versions(), *(path.read_bytes() for path in files))
-
-
-def _contents(target: Target) -> str:
-    images = target.design.images().values()
-    return digest(target.design.identity, *(np.packbits(image).tobytes() for image in images))
-
-
-def _header(target: Target, interface: str) -> str:
     design = target.design
-    sizes = ", ".join(f"{name} {reprlib.repr(value)}" for name, value in design.sizes.items())
-    memories = [
-        f"  {ram.number}  {name}: {ram.depth} words of {ram.width} bits"
-        + (", in SPRAM; load it before use" if ram.spram else "")
-        for name, ram in design.memories.items()
-    ]
-    lines = [
-        f"Generated by hdloom: a {design.model.kind} HDC core behind {interface}.",
-        "",
-        *textwrap.wrap(f"Sizes:   {sizes}", 96, subsequent_indent=" " * 9),
-        f"Folding: {design.folding_text}",
-        f"Family:  {target.family.name}",
-        f"Timing:  a sample is {design.beats} input words; one result every {design.cycles} cycles",
-        "",
-        "Memories, by their number in the load address:",
-        *memories,
-    ]
-    return "\n".join(lines)
+    mhz = design.usual_mhz[target.family.name] if clock_mhz is None else clock_mhz
+    if bus == "uart":
+        verilog = link_verilog(target, mhz, baud, top=name)
+    elif bus == "stream":
+        verilog = core_verilog(target, top=name)
+    else:
+        verilog = bus_verilog(target, bus, top=name)
+    texts = render(Core(target, verilog, bus, mhz, baud))
+    write_files(files := {Path(folder, file): text.encode() for file, text in texts.items()})
+    return Generated(
+        [path], name, design.folding_text, design.cycles, *design.memory_bits(), [*files]
+    )

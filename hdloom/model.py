@@ -164,7 +164,10 @@ class Model(ABC):
     def inputs(self, data: Dataset, tasks: Integers) -> Iterator[tuple[Integers, Integers]]:
         """What the core takes, and the tasks, in batches that bound the memory used."""
         widest = max(
-            self.core_inputs, self.dim // 8, *(len(task.labels) for task in self.schema.tasks)
+            self.features,
+            self.core_inputs,
+            self.dim // 8,
+            *(len(task.labels) for task in self.schema.tasks),
         )
         for batch in batches(len(data), widest):
             yield self.to_core(filled(data.x[batch], self.fill)), tasks[batch]

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from hdloom import defaults
 from hdloom.driver import Driver, Port
+from hdloom.emitting import link_verilog
 from hdloom.errors import CheckFailed, InputError
-from hdloom.generating import link_verilog
 from hdloom.golden.bits import Integers, batches
 from hdloom.model import Data, Model
 from hdloom.planner import Target, plan

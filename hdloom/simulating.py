@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdloom.design import Design
+from hdloom.emitting import core_netlist, core_verilog, toolchain_digest
 from hdloom.errors import CheckFailed, InputError
-from hdloom.files import StrPath, check_writable
-from hdloom.generating import core_verilog
+from hdloom.files import StrPath, cached_value, check_writable
 from hdloom.golden.bits import Integers, batches
 from hdloom.model import Data, Model
-from hdloom.planner import Folding, plan
+from hdloom.planner import Folding, Target, plan
 from hdloom.sim.harness import Harness, Run
 from hdloom.sim.runner import Scenario
 from hdloom.sim.words import Words, count, differ, numbers
@@ -64,10 +64,12 @@ def simulate(
     folding: Folding | None = None,
     limit: int | None = None,
     waves: StrPath | None = None,
+    netlist: bool = False,
 ) -> Simulated:
     """Send samples through the Verilog, and compare every stage's output with the golden model's.
 
     `waves` is an FST file for the first few samples, or for the first that does not match.
+    `netlist` runs the cells that synthesis for `board` makes, in place of the Verilog.
     """
     if limit is not None and limit < 1:
         raise InputError(f"--limit must be at least 1, not {limit}")
@@ -77,7 +79,7 @@ def simulate(
     data, tasks = data[:limit], tasks[:limit]
     wanted = None if data.labels is None else model.right_rows(data, tasks)
     target = plan(model, board, luts=luts, folding=folding)
-    design, verilog = target.design, core_verilog(target)
+    design, verilog = target.design, (core_netlist if netlist else core_verilog)(target)
 
     rows, stages = list[Integers](), list[Integers]()
     with open_harness(verilog) as harness:
@@ -134,6 +136,19 @@ def scenario(design: Design[Any], inputs: Integers, tasks: Integers) -> Scenario
         period=design.cycles,
         patience=design.patience,
     )
+
+
+def timing(target: Target) -> tuple[int, int]:
+    """`measure_timing`, unless that is cached."""
+    verilog = core_verilog(target)
+
+    def measure(folder: Path) -> tuple[int, int]:
+        with open_harness(verilog) as harness:
+            load_spram(harness, target.design)
+            return measure_timing(harness, target.design)
+
+    key = verilog.text.encode(), toolchain_digest()
+    return cached_value("timing", key, tuple[int, int], measure)[0]
 
 
 def measure_timing(harness: Harness, design: Design[Any]) -> tuple[int, int]:

@@ -7,8 +7,8 @@ from importlib import metadata
 from pathlib import Path
 
 from hdloom.boards.verilog import Verilog
+from hdloom.emitting import toolchain_digest
 from hdloom.files import cached
-from hdloom.generating import toolchain_digest
 from hdloom.sim import harness, runner, tools
 from hdloom.sim.harness import Harness
 from hdloom.sim.runner import Scenario
@@ -58,9 +58,12 @@ def open_harness(design: Verilog, *, waves: Path | None = None) -> Harness:
 
 
 def check_with_cocotb(
-    design: Verilog, scenario: Scenario, simulator_name: tools.Name = "verilator"
+    design: Verilog,
+    scenario: Scenario,
+    simulator_name: tools.Name = "verilator",
+    bench: str = runner.STREAM_BENCH,
 ) -> int:
-    """Run the stream bench, and return how many tests passed. Raises `BenchFailure` otherwise."""
+    """Run the module `bench`, and return how many tests passed. Raises `BenchFailure` otherwise."""
     simulator = find_simulator(simulator_name)
 
     def make(folder: Path) -> None:
@@ -71,4 +74,4 @@ def check_with_cocotb(
         "cocotb", (*_key(design, simulator), metadata.version("cocotb"), sys.prefix), make
     )
     _log.info("Running the cocotb bench")
-    return runner.run_bench(folder, simulator, scenario, top=design.top)
+    return runner.run_bench(folder, simulator, scenario, top=design.top, bench=bench)

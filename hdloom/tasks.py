@@ -35,6 +35,11 @@ class Sorted(NamedTuple):
     tasks: Integers
     rows: Integers
 
+    @property
+    def groups(self) -> Integers:
+        """A number for each class of each task."""
+        return self.tasks * MAX_CLASSES + self.rows
+
     def only(self, chosen: Bits) -> "Sorted":
         return (
             self
@@ -172,7 +177,7 @@ def hold_out(samples: Sorted, rng: np.random.Generator | None) -> Bits:
 
     It is random or, without `rng`, the last of each.
     """
-    groups = samples.tasks * MAX_CLASSES + samples.rows
+    groups = samples.groups
     share = min(_HELD_OUT_SHARE, _HELD_OUT_SAMPLES / len(groups))
     order = np.argsort(rng.random(len(groups)) if rng else -np.arange(len(groups)), kind="stable")
     _, which, sizes = np.unique(groups[order], return_inverse=True, return_counts=True)
@@ -185,10 +190,7 @@ def calibration_samples(
     samples: Sorted, among: Bits, rng: np.random.Generator
 ) -> tuple[Integers, Integers]:
     """Some of the samples; and repeats of rare classes, which would otherwise get no cut points."""
-    groups, pool = (
-        samples.tasks * MAX_CLASSES + samples.rows,
-        rng.permutation(np.flatnonzero(among)),
-    )
+    groups, pool = samples.groups, rng.permutation(np.flatnonzero(among))
     typical, kinds = np.sort(pool[:_CALIBRATION_SAMPLES]), np.unique(groups[pool])
     shortfalls = len(typical) // (2 * len(kinds)) - np.bincount(
         np.searchsorted(kinds, groups[typical]), minlength=len(kinds)

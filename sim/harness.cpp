@@ -80,7 +80,7 @@ void idle(Simulation *sim, uint64_t cycles) {
 
 // Offers every input and takes every output, until all have moved or none has for `patience` cycles.
 void run_streams(Simulation *sim, Stream *streams, uint64_t count, uint64_t patience) {
-    for (uint64_t quiet = 0; quiet < patience; quiet++) {
+    for (uint64_t quiet = 0; quiet++ < patience;) {
         bool busy = false;
         for (Stream *s = streams; s < streams + count; s++) {
             bool wanted = s->moved < s->length;

@@ -105,9 +105,17 @@ class Harness:
 
     def reset(self) -> None:
         for pin, level in (("rx", 1), ("rst", 1), ("rst", 0)):
-            if address := self._port(pin)[0]:
-                ctypes.memset(address, level, 1)
+            if self._port(pin)[0]:
+                self[pin] = level
                 self.idle(1)
+
+    def __getitem__(self, port: str) -> int:
+        """A port's value just after the last rising edge."""
+        return int.from_bytes(self._cell(port), "little")
+
+    def __setitem__(self, port: str, value: int) -> None:
+        cell = self._cell(port)
+        cell.raw = value.to_bytes(len(cell), "little")
 
     def idle(self, cycles: int) -> None:
         self._library.idle(self._simulation, cycles)
@@ -155,6 +163,12 @@ class Harness:
             self._simulation, *pins, cycles_per_bit, data, len(data), patience, received
         )
         return received.raw[:length]
+
+    def _cell(self, name: str) -> ctypes.Array[ctypes.c_char]:
+        address, size = self._port(name)
+        if not address:
+            raise SimulatorError(f"the design has no port {name}")
+        return (ctypes.c_char * size).from_address(address)
 
     def _port(self, name: str) -> tuple[int | None, int]:
         size = c_uint64()

@@ -1,4 +1,4 @@
-"""Builds a design for cocotb, and runs the stream bench on it."""
+"""Builds a design for cocotb, and runs a bench on it."""
 
 import json
 import tempfile
@@ -12,6 +12,8 @@ from cocotb_tools.runner import Runner, Verilog, get_runner
 
 from hdloom.sim.tools import Simulator, SimulatorError
 from hdloom.sim.words import Words
+
+STREAM_BENCH = "hdloom.sim.stream_bench"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +64,7 @@ def compile_bench(folder: Path, simulator: Simulator, *, sources: Sequence[Path]
 
 
 def run_bench(
-    folder: Path, simulator: Simulator, scenario: Scenario, *, top: str, seed: int = 1
+    folder: Path, simulator: Simulator, scenario: Scenario, *, top: str, bench: str = STREAM_BENCH
 ) -> int:
     """Return how many of the bench's tests ran, or raise `BenchFailure` with the first to fail."""
     with tempfile.TemporaryDirectory() as scratch, simulator.on_path():
@@ -73,14 +75,14 @@ def run_bench(
         )
         with suppress(SystemExit, RuntimeError):  # Under pytest it exits; the results say why.
             _runner(simulator).test(
-                "hdloom.sim.stream_bench",
+                bench,
                 top,
                 hdl_toplevel_lang="verilog",
                 build_dir=folder,
                 test_dir=scratch,
                 results_xml=str(results),
                 plusargs=[f"+scenario={script}"],
-                seed=seed,
+                seed=1,
                 log_file=log,
             )
         ran, failed = get_results(results) if results.exists() else (0, 0)

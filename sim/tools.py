@@ -64,13 +64,12 @@ class Simulator:
 
     def flags(self, *, waves: bool = False) -> list[str]:
         """What it takes to compile the Verilog that Amaranth emits, and Yosys's cell models."""
-        defines = ["-DNO_ICE40_DEFAULT_ASSIGNMENTS", "-DNO_INCLUDES"]
         if self.name == "icarus":
-            return [*defines, "-g2005"]  # As SystemVerilog, `always @*` would start at X.
+            return ["-g2005"]  # As SystemVerilog, `always @*` would start at X.
         flags = [
-            *defines,
             "-Wno-lint",
             "-Wno-UNOPTFLAT",
+            "-Wno-MULTIDRIVEN",
             "-Wno-TIMESCALEMOD",
             "-Wno-SPECIFYIGN",
             "--no-timing",

@@ -29,7 +29,7 @@ class BinaryDesign(SearchingDesign[BinaryModel]):
 
     @classmethod
     def candidates(cls, model: BinaryModel) -> Iterator[Self]:
-        features, beat = model.features, byte_beat(model)
+        features, beat = model.core_inputs, byte_beat(model)
         even = {parts(parts(features, words), beat) * beat for words in range(1, 33)}
         for lanes in sorted({min(features, n) for n in even | {beat << n for n in range(7)}}):
             for dims in (
@@ -40,10 +40,10 @@ class BinaryDesign(SearchingDesign[BinaryModel]):
     @classmethod
     def _balanced(cls, model: BinaryModel, lanes: int, dims: int) -> Iterator[Self]:
         """An encoder, behind an input and before the searches that are just wide enough for it."""
-        cycles = parts(model.dim, dims) * parts(model.features, lanes)
+        cycles = parts(model.dim, dims) * parts(model.core_inputs, lanes)
         beat = min(lanes, byte_beat(model))
-        while parts(model.features, beat) > cycles // 4 and beat < lanes:
-            if lanes < model.features and lanes % (2 * beat):
+        while parts(model.core_inputs, beat) > cycles // 4 and beat < lanes:
+            if lanes < model.core_inputs and lanes % (2 * beat):
                 break
             beat = min(lanes, 2 * beat)
         for search in cls.searches(model, dims, cycles):
@@ -53,7 +53,8 @@ class BinaryDesign(SearchingDesign[BinaryModel]):
     def default(cls, model: BinaryModel) -> Self:
         beat = byte_beat(model)
         lanes = min(
-            model.features, parts(parts(model.features, parts(model.features, 1024)), beat) * beat
+            model.core_inputs,
+            parts(parts(model.core_inputs, parts(model.core_inputs, 1024)), beat) * beat,
         )
         dims = min(model.dim, 32, 1 << max(0, (256 // lanes).bit_length() - 1))
         return cls.plainest(cls._balanced(model, lanes, dims))

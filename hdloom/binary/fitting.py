@@ -31,6 +31,7 @@ class Recipe(NamedTuple):
     rule: str
     dim: int
     levels: int | None
+    seed: int
     rng: np.random.Generator
 
 
@@ -45,26 +46,25 @@ def usual_levels(x: Numbers, rule: str) -> int:
 
 
 def calibrate(
-    samples: Sorted, among: Bits, recipe: Recipe, *, steps: int = 1
+    samples: Sorted, among: Bits, recipe: Recipe, *, steps: int = 1, features: int | None = None
 ) -> tuple[NDArray[np.float64], Quantiser, Encoder]:
     """The medians, cut points and random encoder for one of each sample's `steps` rows."""
     _log.info("Calibrating")
-    rule, dim, levels, rng = recipe
-    typical, rare = (
-        samples.x[chosen].reshape(-1, samples.x.shape[1] // steps)
-        for chosen in calibration_samples(samples, among, rng)
-    )
-    if steps > 1:  # The rows of a window are much alike, so one of each is enough.
-        typical, rare = (
-            x[np.arange(0, len(x), steps) + rng.integers(steps, size=len(x) // steps)]
-            for x in (typical, rare)
-        )
-    fill = medians(typical)
-    x = filled(np.concatenate([typical, rare]), fill)
+    rule, dim, levels, seed, rng = recipe
+    typical, rare = calibration_samples(samples, among, rng)
+    chosen = np.concatenate([typical, rare])
+    # The rows of a window are much alike, so one of each is enough.
+    x = samples.x[chosen].reshape(len(chosen), steps, -1)[np.arange(len(chosen)), chosen % steps]
+    x = filled(x, fill := medians(x[: len(typical)]))
     levels = usual_levels(x, rule) if levels is None else operator.index(levels)
     check_range("levels", levels, 2, MAX_LEVELS)
     quantiser = Quantiser.quantiles(x, levels)
-    encoder = Encoder.random(len(fill), even_segments(dim, levels), rng)
+    if features is not None and features < len(fill):
+        quantiser = quantiser.narrowed(x, samples.groups[chosen], features)
+    # The IDs are wired into a bitstream, so they must depend on the seed and not on the data.
+    encoder = Encoder.random(
+        len(quantiser.cuts), even_segments(dim, levels), np.random.default_rng([seed, 1])
+    )
     return fill, quantiser, encoder.calibrated(quantiser(x)) if rule == "margin" else encoder
 
 
@@ -132,7 +132,7 @@ def fit(
     overlap them. The model that is returned has learned from all.
     """
     queries, tasks = encode(samples.x, fill, quantiser, encoder), samples.schema.tasks
-    features = max(len(fill), encoder.steps if isinstance(encoder, NGramEncoder) else 0)
+    features = encoder.features if isinstance(encoder, Encoder) else max(len(fill), encoder.steps)
 
     def lessons(chosen: Bits) -> list[tuple[Packed, Integers]]:
         members = (chosen & (samples.tasks == number) for number in range(len(tasks)))

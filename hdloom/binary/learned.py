@@ -32,6 +32,7 @@ class BinaryNetwork(nn.Module):
         super().__init__()
         dim, self.segments = sum(segments), segments
         self.cuts = torch.from_numpy(quantiser.cuts.T.astype(np.float32))
+        self.kept = slice(None) if quantiser.kept is None else torch.from_numpy(quantiser.kept)
         self.keys = torch.from_numpy(
             np.stack([bipolar(~task_key(t, dim)) for t in range(len(row_counts))])
         ).float()
@@ -43,7 +44,7 @@ class BinaryNetwork(nn.Module):
 
     def forward(self, x: Tensor, tasks: Tensor) -> Tensor:
         """A logit for each row, which falls as its Hamming distance rises."""
-        weights = _sign(self.weights).split(list(self.segments))
+        x, weights = x[:, self.kept], _sign(self.weights).split(list(self.segments))
         sums = torch.cat(
             [(x > cuts).float() @ w.T for cuts, w in zip(self.cuts, weights, strict=False)], dim=1
         )

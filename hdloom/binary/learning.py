@@ -62,8 +62,9 @@ def learn(
         if number < len(states):
             states[number] = _continued(model.rule, states[number], *lesson, classes, rng)
         else:
-            sizes = classes, model.dim, rng, model.core_inputs
-            states.append(learn_task(model.rule, *lesson, *sizes))
+            states.append(
+                learn_task(model.rule, *lesson, classes, model.dim, rng, model.core_inputs)
+            )
     classifier = Classifier(encoder, superpose(model.rule, states))
     return replace(
         model, schema=samples.schema, classifier=classifier, states=tuple(states), validation=None

@@ -110,6 +110,10 @@ class BinaryModel(Model):
     def dim(self) -> int:
         return int(self.classifier.encoder.dim)
 
+    @property
+    def core_inputs(self) -> int:
+        return int(self.classifier.encoder.features)
+
     def to_core(self, x: Numbers) -> Integers:
         return self.quantiser(x)
 
@@ -156,12 +160,14 @@ class BinaryModel(Model):
     def _dump_encoding(self) -> tuple[dict[str, Any], Arrays]:
         assert isinstance(self.quantiser, Quantiser)
         description, arrays = dump_encoder(self.classifier.encoder)
-        return description, {"cuts": self.quantiser.cuts, **arrays}
+        kept = {} if self.quantiser.kept is None else {"kept": self.quantiser.kept}
+        return description, {"cuts": self.quantiser.cuts, **kept, **arrays}
 
     @classmethod
     def _restore_encoding(cls, description: dict[str, Any], arrays: Arrays) -> tuple[Any, Any]:
         """The quantiser and the encoder."""
-        return Quantiser(arrays["cuts"]), restore_encoder(len(arrays["cuts"]), description, arrays)
+        quantiser = Quantiser(arrays["cuts"], arrays.get("kept"))
+        return quantiser, restore_encoder(len(quantiser.cuts), description, arrays)
 
 
 def dump_encoder(encoder: Encoder) -> tuple[dict[str, Any], Arrays]:

@@ -92,7 +92,7 @@ class Teacher:
             sum(np.int64(value) << layout[name].offset for name, value in values.items())
         )
         if levels is None:
-            levels = np.zeros((len(commands), self._design.model.features), np.uint8)
+            levels = np.zeros((len(commands), self._design.model.core_inputs), np.uint8)
         return self._driver.answers(levels, commands, REPORT)
 
 

@@ -141,7 +141,7 @@ class SearchingDesign(Design[M]):
         return Classifier(self.shape, images=self.images(), family=family)
 
     def random_inputs(self, samples: int, rng: np.random.Generator) -> Integers:
-        return rng.integers(self.model.quantiser.levels, size=(samples, self.model.features))
+        return rng.integers(self.model.quantiser.levels, size=(samples, self.model.core_inputs))
 
     def stimulus(self, inputs: Integers, tasks: Integers) -> Words:
         """Each row of a sample starts on a new word."""
@@ -151,7 +151,7 @@ class SearchingDesign(Design[M]):
 
     @property
     def row_length(self) -> int:
-        return self.model.features
+        return self.model.core_inputs
 
     @property
     def beats(self) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from hdloom.binary.fitting import Recipe, calibrate, fit
 from hdloom.binary.model import BinaryModel
 from hdloom.binary.sequence_training import train_on_sequences
-from hdloom.data.dataset import Dataset
+from hdloom.data.dataset import MAX_FEATURES, Dataset
 from hdloom.data.source import read_data
 from hdloom.errors import InputError, check_range, require_torch
 from hdloom.model import Data, filled
@@ -24,6 +24,7 @@ def train(
     rule: str = "margin",
     dim: int | None = None,
     levels: int | None = None,
+    features: int | None = None,
     shift: int = 0,
     epochs: int | None = None,
     ngram: int | None = None,
@@ -35,6 +36,7 @@ def train(
 
     `split` makes a task of each group of labels. `dim` defaults to 2048, or to 512 for the
     `learned` rule, which alone takes `epochs`, and `shift`: pixels by which to move images about.
+    `features` keeps only that many, the most telling ones, which makes the core smaller.
 
     Texts, samples of the shape `(steps, channels)` with `ngram`, and rows with `window` are
     sequences. A sample is then `window` characters, or `window` rows from every `stride`.
@@ -49,9 +51,11 @@ def train(
     check_range("dim", dim, 1, MAX_DIM)
     check_range("seed", seed, 0, 2**62)
     check_range("epochs", epochs := 60 if epochs is None else epochs, 1, 10_000)
-    recipe = Recipe(rule, dim, levels, np.random.default_rng(seed))
+    recipe = Recipe(rule, dim, levels, seed, np.random.default_rng(seed))
     data = data.checked() if isinstance(data, Dataset) else read_data(data, signal=bool(window))
     if data.is_text or (ngram, window, stride) != (None, None, None):
+        if features is not None:
+            raise InputError("--features does not apply to sequences")
         return train_on_sequences(data, split, recipe, ngram=ngram, window=window, stride=stride)
 
     samples = sort_into_tasks(data, split)
@@ -59,8 +63,9 @@ def train(
     if shift and len(shape) < 2:
         raise InputError(f"--shift needs images, and these samples have the shape {shape}")
     check_range("shift", shift, 0, min(shape[:2]) // 2)
+    check_range("features", 1 if features is None else features, 1, MAX_FEATURES)
     held = hold_out(samples, recipe.rng)
-    fill, quantiser, encoder = calibrate(samples, ~held, recipe)
+    fill, quantiser, encoder = calibrate(samples, ~held, recipe, features=features)
     votes = None
     if rule == "learned":
         from hdloom.binary import learned

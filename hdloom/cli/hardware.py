@@ -14,12 +14,13 @@ from hdloom.cli.console import report
 if TYPE_CHECKING:
     from hdloom.building import Built
     from hdloom.generating import Generated
+    from hdloom.mapping import MappedCore
     from hdloom.simulating import Simulated
 
 
-def _simulation_lines(result: "Simulated") -> list[str]:
+def _simulation_lines(result: "Simulated", what: str = "Verilog") -> list[str]:
     lines = [
-        f"Verilog    {result.mismatches} mismatches with the golden model in {result.samples:,} samples"
+        f"{what}    {result.mismatches} mismatches with the golden model in {result.samples:,} samples"
     ]
     if result.accuracy is not None:
         lines.append(f"Accuracy   {result.accuracy:.2%}")
@@ -54,6 +55,17 @@ def _build_lines(result: "Built") -> list[str]:
     ]
 
 
+def _mapping_lines(result: "MappedCore") -> list[str]:
+    return [
+        f"Folding    {result.folding}",
+        f"Area       {result.area:,.0f} in the library's unit, for {result.cells:,} cells",
+        f"Memory     {result.memory_bits:,} bits of RAM, which are not in that area",
+        f"Clock      {result.clock_mhz:g} MHz, before placement and without the RAMs' delay",
+        f"Core       {result.samples_per_second:,.0f} samples/s, {result.latency_us:.2f} µs latency",
+        f"Netlist    {result.netlist}",
+    ]
+
+
 def demo(output: o.OutputFolder = Path("hdloom-demo"), as_json: o.Json = False) -> None:
     """Train five tasks, verify the Verilog, and build an iCEBreaker bitstream."""
     result = hdloom.demo(output)
@@ -75,7 +87,7 @@ def generate(
     model: o.ModelPath,
     output: o.OutputFolder,
     board: o.Board = None,
-    bus: Annotated[str, Option(help="stream or uart.")] = "stream",
+    bus: Annotated[str, Option(help="stream, axi, wishbone or uart.")] = "stream",
     name: Annotated[str, Option(help="The name of the Verilog module.")] = "hdloom_core",
     luts: o.Luts = None,
     folding: o.Folding = None,
@@ -84,7 +96,7 @@ def generate(
     baud: o.Baud = defaults.BAUD,
     as_json: o.Json = False,
 ) -> None:
-    """Write a model's Verilog: portable, or tuned to a board."""
+    """Write a model's core: Verilog, a test bench, a data sheet and a C driver."""
     result = hdloom.generate(
         o.with_learning(hdloom.load(model), learning),
         output,
@@ -98,6 +110,7 @@ def generate(
     )
     lines = [
         f"Verilog    {result.verilog[0]}, module {result.top}",
+        f"Data sheet {result.verilog[0].with_suffix('.md')}, which lists the other files",
         f"Folding    {result.folding}",
         f"Cycles     {result.cycles_per_sample:,} per sample",
         _memory_line(result),
@@ -113,6 +126,9 @@ def simulate(
     limit: Annotated[int | None, Option(help="Use only this many samples.")] = None,
     waves: Annotated[
         bool, Option("--waves", help="Write waves to the model's path, ending in .fst.")
+    ] = False,
+    netlist: Annotated[
+        bool, Option("--netlist", help="Run the cells that synthesis for --board makes.")
     ] = False,
     label: o.Label = None,
     labels: o.Labels = None,
@@ -135,10 +151,11 @@ def simulate(
         luts=luts,
         folding=folding,
         limit=limit,
+        netlist=netlist,
         waves=model.with_name(f"{model.name}.fst") if waves else None,
     )
     lines = [
-        *_simulation_lines(result),
+        *_simulation_lines(result, "Netlist" if netlist else "Verilog"),
         f"Folding    {result.folding}",
         *[f"Waves      {result.waves}"] * waves,
     ]
@@ -148,8 +165,11 @@ def simulate(
 
 def build(
     model: o.ModelPath,
-    board: Annotated[str, Option(help=o.BOARD_HELP, show_default=False)],
     output: o.OutputFolder,
+    board: o.Board = None,
+    liberty: Annotated[
+        Path | None, Option(metavar="FILE", help="Map to these standard cells, not to a board.")
+    ] = None,
     clock: o.Clock = None,
     baud: o.Baud = defaults.BAUD,
     luts: o.Luts = None,
@@ -160,10 +180,18 @@ def build(
     as_json: o.Json = False,
 ) -> None:
     """Build a bitstream, with a folding that fits and a clock that meets timing."""
+    if (board is None) == (liberty is None) or (liberty and (program or luts is not None)):
+        raise hdloom.InputError("give --board, or else --liberty without --program or --luts")
+    loaded = o.with_learning(hdloom.load(model), learning)
+    if liberty:
+        mapped = hdloom.map_to_cells(
+            loaded, output, liberty=liberty, clock_mhz=clock, folding=folding
+        )
+        return report(mapped, _mapping_lines(mapped), as_json=as_json)
     result = hdloom.build(
-        o.with_learning(hdloom.load(model), learning),
+        loaded,
         output,
-        board=board,
+        board=str(board),
         clock_mhz=clock,
         baud=baud,
         luts=luts,

@@ -35,6 +35,9 @@ def train(
     levels: Annotated[
         int | None, Option(help="Levels per feature: 16, or fewer above 128 features.")
     ] = None,
+    features: Annotated[
+        int | None, Option(help="Keep only this many features, the most telling ones.")
+    ] = None,
     shift: Annotated[
         int, Option(metavar="PIXELS", help="Move images about while learning them.")
     ] = 0,
@@ -56,6 +59,7 @@ def train(
         rule=rule,
         dim=dim,
         levels=levels,
+        features=features,
         shift=shift,
         epochs=epochs,
         ngram=ngram,

@@ -51,6 +51,17 @@ def test_more_bits_change_fewer_predictions_and_run_exactly(digits, tmp_path):
         hdloom.learn(loaded, digits[0])
 
 
+def test_four_features_with_their_many_ties_run_exactly(rng):
+    y = np.arange(3000) % 3
+    x = 0.3 + 0.15 * y[:, None] * [1, -1, 0.5, 1] + 0.1 * rng.standard_normal((len(y), 4))
+    modules, encoded = trained(x, y, dim=10_000)
+    model = hdloom.from_torchhd(*modules)
+    assert (model.encode(x) == (encoded == -1).numpy()).all()
+    result = hdloom.simulate(model, hdloom.Dataset.from_arrays(x, y))
+    assert result.mismatches == 0
+    assert abs(result.accuracy - np.mean(modules[2](encoded).argmax(1).numpy() == y)) <= 0.002
+
+
 @pytest.mark.parametrize(
     ("keys", "levels", "message"),
     [

@@ -9,7 +9,7 @@ from hdloom.binary.on_chip import Teacher
 from hdloom.binary.searching_design import Folding
 from hdloom.boards.table import FAMILIES
 from hdloom.driver import Driver
-from hdloom.generating import link_verilog
+from hdloom.emitting import link_verilog
 from hdloom.golden.learner import SUM_LIMIT, LearnerState
 from hdloom.golden.rules import COUNTER_LIMIT
 from hdloom.planner import plan

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 import hdloom
-from hdloom.driver import Driver, frame, unframe
-from hdloom.generating import link_verilog
+from hdloom.driver import Driver
+from hdloom.emitting import link_verilog
 from hdloom.planner import plan
+from hdloom.protocol import frame, unframe
 from hdloom.rtl.link import Command, Status
 from hdloom.sim.serial_port import SimulatedPort
 from hdloom.simulators import open_harness

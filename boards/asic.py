@@ -1,0 +1,96 @@
+"""Standard cells from a liberty file, by Yosys, and their timing, by OpenSTA."""
+
+import json
+import logging
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from hdloom.boards import yowasp
+from hdloom.boards.verilog import Verilog
+
+_log = logging.getLogger(__name__)
+
+NETLIST, TIMING = "gates.v", "timing.txt"
+_MACROS = "t:$mem_v2 r:WR_PORTS>0 %i r:SIZE>16 %i"
+"""Shallower memories, and those that are never written, become cells."""
+
+
+@dataclass(frozen=True)
+class Mapped:
+    cells: int
+    area: float
+    """In the library's unit, which is usually µm². It leaves out the RAMs."""
+    ram_bits: int
+    fmax_mhz: float
+
+
+def require_sta() -> str:
+    """OpenSTA's version."""
+    if not shutil.which("sta"):
+        raise FileNotFoundError("timing needs OpenSTA's `sta` on PATH; Debian's package is opensta")
+    return subprocess.run(["sta", "-version"], capture_output=True, text=True).stdout
+
+
+def cell_names(liberty: bytes) -> list[str]:
+    return [name.decode() for name in re.findall(rb'\bcell\s*\(\s*"?(\w+)', liberty)]
+
+
+def implement(design: Verilog, liberty: bytes, folder: Path) -> Mapped:
+    """Map `design` in `folder`. Each RAM is left out, and its pins become ports of the netlist."""
+    (folder / "design.v").write_text(design.text)
+    (folder / "cells.lib").write_bytes(liberty)
+    # ABC buffers a register's output only if it is told that something of finite strength drives it.
+    cells = cell_names(liberty)
+    driver = min((cell for cell in cells if "inv" in cell.lower()), key=len, default=cells[0])
+    (folder / "inputs.constr").write_text(f"set_driving_cell {driver}\nset_load 10\n")
+    script = f"""
+        read_liberty -lib -ignore_miss_func cells.lib
+        read_verilog design.v
+        synth -top {design.top} -flatten -run :fine
+        json -o rams.json {_MACROS}
+        expose -evert {_MACROS}
+        delete -output w:*.RD_CLK w:*.WR_CLK
+        synth -noabc -run fine:check
+        setattr -unset init
+        dfflibmap -liberty cells.lib
+        abc -liberty cells.lib -constr inputs.constr
+        splitnets
+        opt_clean -purge
+        tee -o area.json stat -json -liberty cells.lib
+        write_verilog -noattr -noexpr -nohex -nodec -simple-lhs {NETLIST}
+    """
+    (folder / "map.ys").write_text(script)
+    _log.info("Mapping to standard cells")
+    yowasp.run("yosys", "-q", "map.ys", folder=folder)
+    totals = json.loads((folder / "area.json").read_text())["design"]
+    modules = json.loads((folder / "rams.json").read_text())["modules"].values()
+    rams = [cell["parameters"] for module in modules for cell in module["cells"].values()]
+    bits = sum(int(ram["SIZE"], 2) * int(ram["WIDTH"], 2) for ram in rams)
+    period = 1.001 - _slack_ns(design.top, 1, folder)
+    _slack_ns(design.top, period, folder)  # So that the report is for a clock that is met.
+    return Mapped(totals["num_cells"], totals["area"], bits, 1000 / period)
+
+
+def _slack_ns(top: str, period_ns: float, folder: Path) -> float:
+    """With an ideal clock and no wires. Ports, and so the RAMs, add no delay."""
+    script = f"""
+        read_liberty cells.lib
+        set_cmd_units -time ns
+        read_verilog {NETLIST}
+        link_design {top}
+        create_clock -name clk -period {period_ns:.3f} [get_ports clk]
+        set_input_delay -clock clk 0 [lsearch -all -inline -not [all_inputs] [get_ports clk]]
+        set_output_delay -clock clk 0 [all_outputs]
+        report_checks -digits 3
+    """
+    (folder / "time.tcl").write_text(script)
+    command = ["sta", "-no_init", "-no_splash", "-exit", "time.tcl"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    report = done.stdout + done.stderr
+    if "Error" in report or not (slack := re.search(r"(-?[\d.]+) +slack", report)):
+        raise yowasp.ToolError("OpenSTA", report)
+    (folder / TIMING).write_text(report)
+    return float(slack[1])

@@ -1,0 +1,1 @@
+"""The files that go with a generated core."""

@@ -1,0 +1,97 @@
+"""Fills in the templates of a core's folder."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from hdloom.boards.verilog import Verilog
+from hdloom.emitting import bus_shape
+from hdloom.ip.firmware import host_tables
+from hdloom.ip.vectors import bench_vectors, hex_lines
+from hdloom.planner import Target
+from hdloom.rtl import link, registers
+from hdloom.rtl.pipeline import parts
+
+_TEMPLATES = {
+    "data_sheet": "{}.md",
+    "bench": "{}_tb.v",
+    "fusesoc": "{}.core",
+    "waivers": "{}.vlt",
+    "driver_header": "{}.h",
+    "driver": "{}.c",
+}
+
+
+@dataclass(frozen=True)
+class Core:
+    """`mhz` and `baud` matter only to a UART."""
+
+    target: Target
+    verilog: Verilog
+    bus: str
+    mhz: float
+    baud: int
+
+
+def _c_string(text: object) -> str:
+    """In octal, a byte can neither end the string or a comment, nor start a trigraph."""
+    escaped = re.sub(rb"[^\w .,+-]", lambda byte: b"\\%03o" % ord(byte[0]), str(text).encode())
+    return f'"{escaped.decode()}"'
+
+
+def _markdown(text: object) -> str:
+    return re.sub(r"[^\w ,]|_", lambda mark: f"&#{ord(mark[0])};", str(text))
+
+
+def _c_list(values: Any, per_line: int = 8) -> str:
+    items = [
+        item.hex() if isinstance(item, float) else str(item) for item in np.ravel(values).tolist()
+    ]
+    lines = (", ".join(items[n : n + per_line]) for n in range(0, len(items), per_line))
+    return "{\n    " + ",\n    ".join(lines) + "\n}"
+
+
+_ENVIRONMENT = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__, "."),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+_ENVIRONMENT.filters |= {"c_string": _c_string, "c_list": _c_list, "markdown": _markdown}
+
+
+def render(core: Core) -> dict[str, str]:
+    """The text of each file, by name."""
+    design, name, images = core.target.design, core.verilog.top, core.target.design.images()
+    shape, vectors = bus_shape(core.target), bench_vectors(design, serial=core.bus == "uart")
+    files = {f"{name}.v": core.verilog.text}
+    files |= {f"{name}_{memory}.hex": hex_lines(image) for memory, image in images.items()}
+    files |= {f"{name}_tb_{kind}.hex": hex_lines(words) for kind, words in vectors.items()}
+    if cells := core.verilog.cell_models():
+        files[f"{name}_cells.v"] = cells
+
+    context = {
+        **vars(core),
+        "name": name,
+        "NAME": name.upper(),
+        "design": design,
+        "model": design.model,
+        "family": core.target.family.name,
+        "latency": design.latency(core.target.family),
+        "shape": shape,
+        "word_bytes": shape.word_bytes if core.bus != "uart" else parts(shape.bits, 8),
+        "has_registers": core.bus in ("axi", "wishbone"),
+        "has_cells": bool(cells),
+        "vectors": vectors,
+        "columns": list(design.columns(images)),
+        "host": host_tables(design),
+        "registers": registers,
+        "link": link,
+    }
+    for template, file in _TEMPLATES.items():
+        files[file.format(name)] = _ENVIRONMENT.get_template(f"{template}.jinja").render(context)
+    return files

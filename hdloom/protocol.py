@@ -1,0 +1,76 @@
+"""The frames that the host sends over the serial link, and how to read those that come back."""
+
+import zlib
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from hdloom.design import Design
+from hdloom.golden.bits import Integers
+from hdloom.rtl.framing import CRC_BYTES, END, ESCAPE, ESCAPED_END, ESCAPED_ESCAPE
+from hdloom.rtl.link import FRAME_OVERHEAD, HEADER, Command, ring_depth
+from hdloom.rtl.pipeline import parts
+from hdloom.rtl.ram import Image
+from hdloom.sim.words import resize
+
+_ESCAPES = [
+    (bytes([ESCAPE]), bytes([ESCAPE, ESCAPED_ESCAPE])),
+    (bytes([END]), bytes([ESCAPE, ESCAPED_END])),
+]
+
+
+class Request(NamedTuple):
+    command: Command
+    argument: int = 0
+    body: bytes = b""
+
+    def framed(self, sequence: int) -> bytes:
+        fields = {"command": self.command, "sequence": sequence, "argument": self.argument}
+        return frame(
+            HEADER.const(fields).as_bits().to_bytes(HEADER.size // 8, "little") + self.body
+        )
+
+
+def frame(content: bytes) -> bytes:
+    content += zlib.crc32(content).to_bytes(CRC_BYTES, "little")
+    for plain, escaped in _ESCAPES:
+        content = content.replace(plain, escaped)
+    return content + bytes([END])
+
+
+def unframe(received: bytes) -> bytes | None:
+    """The content of what came between two delimiters, or `None` if it is damaged."""
+    for plain, escaped in reversed(_ESCAPES):
+        received = received.replace(escaped, plain)
+    content, check = received[:-CRC_BYTES], received[-CRC_BYTES:]
+    return content if content and zlib.crc32(content) == int.from_bytes(check, "little") else None
+
+
+def _body_bytes(design: Design[Any]) -> int:
+    return design.beats * parts(design.beat_bits, 8)
+
+
+def wire_bytes(design: Design[Any]) -> int:
+    """Bytes that one sample puts on the busier wire, not counting escapes."""
+    reply = 2 + parts(design.result.size, 8) + 1 + CRC_BYTES
+    return max(_body_bytes(design) + FRAME_OVERHEAD, reply) + 1
+
+
+def ring_words(design: Design[Any]) -> int:
+    """How much the design can hold of requests that it has not answered."""
+    return ring_depth(_body_bytes(design))
+
+
+def write_requests(design: Design[Any], images: Mapping[str, Image]) -> Iterator[Request]:
+    step = (ring_words(design) // 2 - FRAME_OVERHEAD - 1) // 4
+    for address, content in design.columns(images):
+        for start in range(0, len(content), step):
+            yield Request(Command.WRITE, address + start, content[start : start + step].tobytes())
+
+
+def process_requests(
+    design: Design[Any], inputs: Integers, arguments: Integers
+) -> Iterator[Request]:
+    data, *_ = design.stimulus(inputs, arguments).values()
+    bodies = resize(data, parts(design.beat_bits, 8)).reshape(len(inputs), -1)
+    for argument, body in zip(arguments.tolist(), bodies, strict=True):
+        yield Request(Command.PROCESS, argument, body.tobytes())

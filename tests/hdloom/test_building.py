@@ -1,0 +1,54 @@
+import os
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+OSU_018 = "/usr/share/qflow/tech/osu018/osu018_stdcells.lib"
+
+
+@pytest.fixture
+def model(random_model, tmp_path):
+    random_model(4, 4, 1024, [3])[0].save(tmp_path / "m")
+    return "m"
+
+
+def test_any_board_and_its_programmer(cli, model, tmp_path, monkeypatch):
+    board = "amaranth_boards.ice40_hx8k_b_evn:ICE40HX8KBEVNPlatform"
+    build = "build", model, "--board", board, "-o", "out", "--luts", 1600, "--program"
+    monkeypatch.setenv("ICEPROG", "no-such-programmer")
+    assert "needs no-such-programmer on PATH" in cli(*build, status=1)
+
+    programmer = tmp_path / "iceprog"
+    programmer.write_text('#!/bin/sh\nfor last; do :; done\ncp "$last" sent\n')
+    programmer.chmod(0o755)
+    monkeypatch.setenv("ICEPROG", str(programmer))
+    assert Path(cli(*build, "--json")["bitstream"]).read_bytes() == Path("sent").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("board", "message"),
+    [
+        ("os:path", "no ECP5"),
+        ("no_such:Board", "cannot load"),
+        ("amaranth_boards.arty_a7:ArtyA7_35Platform", "no ECP5"),
+    ],
+)
+def test_an_unsuitable_board_is_named(cli, model, board, message):
+    assert message in cli("build", model, "--board", board, "-o", "out", status=2)
+
+
+def test_standard_cells(cli, model, monkeypatch):
+    build = "build", model, "--liberty", OSU_018, "-o", "out"
+    result = cli(*build, "--json")
+    netlist = Path(result["netlist"]).read_text()
+    assert netlist.count("DFFPOSX1") > 100 and "always" not in netlist
+    assert 16 < result["area"] / result["cells"] < 96  # Between an inverter and a flip-flop.
+    assert 100 < result["clock_mhz"] <= result["fmax_mhz"] < 1000
+    assert "slack (MET)" in Path("out/hdloom.timing.txt").read_text()
+    assert result["memory_bits"] >= 1024 * 3
+    assert "timing failed" in cli(*build, "--clock", 2000, status=1)
+    assert "not a liberty file" in cli(*build, "--liberty", os.devnull, status=2)
+    monkeypatch.setenv("PATH", "")
+    assert "opensta" in cli(*build, status=2)

@@ -1,0 +1,204 @@
+"""The folder that `generate` writes, used without hdloom."""
+
+import ctypes
+import html
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import hdloom
+from hdloom.emitting import bus_verilog
+from hdloom.planner import plan
+from hdloom.simulators import find_simulator, open_harness
+
+pytestmark = pytest.mark.slow
+
+LABELS = ["*/", '"<b>', "=1+1", "é\\n??/|`{{x}}"]
+TEXTS = ["Tea for two", "two for tea", "ÉTÉ\tété", "no"] * 3
+
+
+@pytest.fixture
+def table_model(rng):
+    x = rng.standard_normal((80, 14))
+    data = hdloom.Dataset.from_arrays(x, np.resize(LABELS, 80), np.arange(80) // 40)
+    return hdloom.train(data, dim=96, levels=6, features=11)
+
+
+@pytest.fixture
+def text_model():
+    return hdloom.train(hdloom.Dataset.from_arrays(TEXTS, LABELS * 3), dim=128, window=12)
+
+
+@pytest.fixture
+def window_model(rng):
+    return hdloom.train(
+        hdloom.Dataset.from_arrays(rng.random((40, 4, 3)), LABELS * 10), dim=64, ngram=2
+    )
+
+
+def shell(command, folder):
+    with find_simulator("verilator").on_path(), find_simulator("icarus").on_path():
+        return subprocess.run(command, shell=True, cwd=folder, capture_output=True, text=True)
+
+
+def from_data_sheet(folder, program):
+    """Run the command that the data sheet gives for a program."""
+    [command] = re.findall(f"`({program} .*?)`", (folder / "hdloom_core.md").read_text())
+    return shell(command.replace("fusesoc", str(Path(sys.executable).with_name("fusesoc"))), folder)
+
+
+def assert_passes_bench_and_lint(folder):
+    bench, lint = (from_data_sheet(folder, program) for program in ("iverilog", "verilator"))
+    assert (bench.returncode, bench.stdout[:4], bench.stderr) == (0, "PASS", "")
+    assert (lint.returncode, lint.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("bus", ["stream", "axi", "wishbone", "uart"])
+def test_the_bench_passes_and_can_fail(table_model, tmp_path, bus):
+    hdloom.generate(table_model, tmp_path, bus=bus)
+    assert_passes_bench_and_lint(tmp_path)
+    expected = tmp_path / "hdloom_core_tb_output.hex"
+    expected.write_text(
+        re.sub(r"(.)\n$", lambda d: f"{int(d[1], 16) ^ 1:x}\n", expected.read_text())
+    )
+    failed = from_data_sheet(tmp_path, "iverilog")
+    assert failed.returncode and "FAIL" in failed.stdout and "PASS" not in failed.stdout
+
+
+def test_other_kinds_of_core(table_model, text_model, random_bridge, tmp_path):
+    cores = [
+        (
+            table_model,
+            {"board": "ulx3s-25f", "folding": "beat=8,lanes=11,dims=2,search_lanes=8,rows=1"},
+        ),
+        (table_model.learning(3), {}),
+        (text_model, {"bus": "wishbone"}),
+        (random_bridge(8, 4, (4, 4, 4)), {"bus": "axi"}),
+    ]
+    for n, (model, options) in enumerate(cores):
+        hdloom.generate(model, tmp_path / str(n), **options)
+        assert_passes_bench_and_lint(tmp_path / str(n))
+
+
+def test_fusesoc_and_two_cores_in_one_design(table_model, text_model, tmp_path):
+    hdloom.generate(table_model, tmp_path, bus="axi")
+    hdloom.generate(text_model, tmp_path, bus="axi", name="second")
+    assert "PASS" in from_data_sheet(tmp_path, "fusesoc").stdout
+    lint = f"{Path(sys.executable).with_name('fusesoc')} --cores-root . run --target lint second"
+    assert shell(lint, tmp_path).returncode == 0
+    (tmp_path / "both.c").write_text(
+        '#include "second.h"\n#include "hdloom_core.h"\nint main(void) { return 0; }'
+    )
+    both = shell("iverilog -o tb *.v && vvp tb && cc -o both *.c", tmp_path)
+    assert (both.returncode, both.stdout[:4]) == (0, "PASS")
+
+
+def test_labels_stay_text(table_model, tmp_path):
+    hdloom.generate(table_model, tmp_path, bus="axi")
+    for path in tmp_path.iterdir():
+        assert not any(label in path.read_text() for label in ("<b>", "=1+1", "??/"))
+    [row] = re.findall(
+        r"\| Rows of task 0 \| ([^|]*) \|\n", (tmp_path / "hdloom_core.md").read_text()
+    )
+    assert sorted(html.unescape(row).split(", ")) == sorted(LABELS)
+
+
+class Firmware:
+    """The compiled C driver, whose bus cycles go to a Verilated core."""
+
+    def __init__(self, folder, harness, bus):
+        flags = "-std=c99 -pedantic -Wall -Wextra -Wconversion -Werror -ffreestanding -shared -fPIC"
+        compiled = shell(f"cc {flags} -o driver.so hdloom_core.c", folder)
+        assert compiled.returncode == 0, compiled.stderr
+        self.c, self.core, word = ctypes.CDLL(str(folder / "driver.so")), harness, ctypes.c_uint32
+        self.c.hdloom_core_label.restype = ctypes.c_char_p
+        access = getattr(self, bus)
+        self.callbacks = [
+            ctypes.CFUNCTYPE(word, ctypes.c_void_p, word)(lambda _, at: access(at, None)),
+            ctypes.CFUNCTYPE(None, ctypes.c_void_p, word, word)(
+                lambda _, at, v: access(at, v) and None
+            ),
+        ]
+        self.bus = (ctypes.c_void_p * 3)(*(ctypes.cast(f, ctypes.c_void_p) for f in self.callbacks))
+
+    def handshake(self, until, **pins):
+        for pin, value in pins.items():
+            self.core[pin] = value
+        while not any(self.core[pin] for pin in until):
+            self.core.idle(1)
+        self.core.idle(1)
+        for pin in pins:
+            self.core[pin] = 0
+
+    def wishbone(self, offset, value):
+        pins = {"wb_adr": offset // 4, "wb_we": value is not None, "wb_dat_w": value or 0}
+        self.handshake(["wb_ack", "wb_err"], wb_cyc=1, wb_stb=1, wb_sel=15, **pins)
+        return self.core["wb_dat_r"]
+
+    def axi(self, offset, value):
+        if value is None:
+            self.handshake(["s_axil_arready"], s_axil_araddr=offset, s_axil_arvalid=1)
+            self.handshake(["s_axil_rvalid"], s_axil_rready=1)
+        else:
+            pins = {"s_axil_awaddr": offset, "s_axil_wdata": value, "s_axil_wstrb": 15}
+            self.handshake(["s_axil_awready"], s_axil_awvalid=1, s_axil_wvalid=1, **pins)
+            self.handshake(["s_axil_bvalid"], s_axil_bready=1)
+        return self.core["s_axil_rdata"]
+
+    def classify(self, sample, task):
+        inputs, packed, result = (
+            (ctypes.c_uint16 * 99)(),
+            (ctypes.c_uint8 * 99)(),
+            (ctypes.c_uint32 * 3)(),
+        )
+        if isinstance(sample, str):
+            text = (ctypes.c_uint32 * len(sample))(*map(ord, sample))
+            self.c.hdloom_core_quantise(text, ctypes.c_size_t(len(text)), inputs)
+        else:
+            self.c.hdloom_core_quantise((ctypes.c_double * len(sample))(*sample), inputs)
+        self.c.hdloom_core_pack(inputs, packed)
+        assert self.c.hdloom_core_classify(self.bus, packed, task, result) == 0
+        return self.c.hdloom_core_label(task, result[0]).decode(), *result[1:]
+
+
+@pytest.mark.parametrize(
+    ("kind", "bus", "folding"),
+    [
+        ("table_model", "axi", None),
+        ("table_model", "wishbone", "beat=11,lanes=11,dims=2,search_lanes=8,rows=1"),
+        ("text_model", "axi", None),
+        ("window_model", "wishbone", None),
+    ],
+)
+def test_the_c_driver_loads_and_classifies(request, rng, tmp_path, kind, bus, folding):
+    model = request.getfixturevalue(kind)
+    if kind == "text_model":
+        x = [*TEXTS, "TEA\xa0été ☃ and much more", ""]
+    else:
+        x = rng.standard_normal((12, model.features))
+        kept = slice(None) if model.quantiser.kept is None else model.quantiser.kept
+        x[0, ::2], x[1, kept], x[2], x[3] = np.nan, model.quantiser.cuts[:, 1], 1e300, -1e300
+    tasks = np.arange(len(x)) % len(model.schema.tasks)
+    match = model.classifier(*next(model.inputs(*model.read(x, tasks, labelled=False)))).match
+    wanted = list(zip(model.predict(x, tasks), match.distance, match.runner_up, strict=True))
+
+    hdloom.generate(model, tmp_path, bus=bus, folding=folding)
+    memory = replace(model.classifier.memory, rows=~model.classifier.memory.rows)
+    other = replace(model, classifier=replace(model.classifier, memory=memory))
+    with open_harness(bus_verilog(plan(other, folding=folding), bus)) as harness:
+        firmware = Firmware(tmp_path, harness, bus)
+        assert firmware.c.hdloom_core_init(firmware.bus) == 0
+        assert list(map(firmware.classify, x, tasks.tolist())) == wanted
+        assert firmware.c.hdloom_core_label(0, 99) is None
+
+
+def test_the_c_driver_refuses_another_core(table_model, text_model, tmp_path):
+    hdloom.generate(table_model, tmp_path, bus="wishbone")
+    with open_harness(bus_verilog(plan(text_model), "wishbone")) as harness:
+        firmware = Firmware(tmp_path, harness, "wishbone")
+        assert firmware.c.hdloom_core_init(firmware.bus) == 1

@@ -1,0 +1,21 @@
+from dataclasses import replace
+
+import pytest
+
+from hdloom.emitting import bus_shape
+from hdloom.planner import plan
+from hdloom.rtl.buses import AxiCore, WishboneCore
+from hdloom.rtl.classifier import Classifier
+from hdloom.simulating import scenario
+from hdloom.simulators import check_with_cocotb
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("bus", "tests"), [(AxiCore, 6), (WishboneCore, 2)])
+@pytest.mark.parametrize("beat", [3, 18])
+def test_against_cocotbext(emit, random_model, bus, tests, beat):
+    model, inputs, tasks = random_model(37, 4, 12, [3, 2, 4], samples=5)
+    target = plan(model, folding=f"beat={beat},lanes=18,dims=2,search_lanes=6,rows=2")
+    empty = bus(Classifier(target.design.shape, images={}), bus_shape(target))
+    lesson = replace(scenario(target.design, inputs, tasks), load=target.design.load_words())
+    assert check_with_cocotb(emit(empty), lesson, "icarus", "bus_bench") == tests
