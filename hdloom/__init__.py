@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from hdloom.errors import CheckFailed as CheckFailed
     from hdloom.errors import InputError as InputError
     from hdloom.estimator import HDClassifier as HDClassifier
+    from hdloom.explorer.sweep import explore as explore
     from hdloom.generating import generate as generate
     from hdloom.mapping import map_to_cells as map_to_cells
     from hdloom.model import Model as Model
@@ -40,6 +41,7 @@ _HOMES = {
     "build": "building",
     "demo": "demonstration",
     "distill": "bridge.training",
+    "explore": "explorer.sweep",
     "from_fhrr": "binary.torchhd_import",
     "from_torchhd": "binary.torchhd_import",
     "fuse": "bridge.imagining",

@@ -1,6 +1,8 @@
 """What the building blocks take on a chip. Block RAMs are counted; the rest is fitted to builds."""
 
+from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
 from hdloom.boards.table import Resources
 from hdloom.rtl.compressor import Heights, kernel_heights, plan_tree
@@ -12,9 +14,18 @@ from hdloom.rtl.ram import RamShape
 from hdloom.rtl.replay import ReplayShape
 from hdloom.rtl.skid import skid_depth
 
+
+class _BlockRam(NamedTuple):
+    shapes: list[tuple[int, int]]
+    byte: int
+    """The fewest bits that can be written alone."""
+    cost: int
+    """What Yosys counts for one, against a half for each bit of a multiplexer."""
+
+
 _BLOCK_RAMS = {
-    "ecp5": [(1, 16384), (2, 8192), (4, 4096), (9, 2048), (18, 1024), (36, 512)],
-    "ice40": [(2, 2048), (4, 1024), (8, 512), (16, 256)],
+    "ecp5": _BlockRam([(1, 16384), (2, 8192), (4, 4096), (9, 2048), (18, 1024), (36, 512)], 9, 128),
+    "ice40": _BlockRam([(2, 2048), (4, 1024), (8, 512), (16, 256)], 1, 64),
 }
 
 
@@ -29,6 +40,11 @@ def adder(family: Family, bits: int) -> Resources:
     return logic(family, paired=bits, luts=3 if family.name == "ecp5" else 1)
 
 
+def _chain_ends(family: Family, cells: int) -> float:
+    """Each ECP5 carry chain, of about 14 useful cells, loses one or two more to its end."""
+    return 1.6 * parts(cells, 14) * (family.name == "ecp5")
+
+
 @cache
 def tree(family: Family, heights: Heights) -> Resources:
     """A compressor tree: its adders, and the registers that only carry a bit along."""
@@ -38,30 +54,33 @@ def tree(family: Family, heights: Heights) -> Resources:
         bits += made - sum(sum(adder.takes) * count for adder, count in level.items())
         if number % family.levels_per_stage:
             used = used.plus(logic(family, luts=made))
-        else:  # An ECP5 carry chain loses about one cell in six to its ends.
-            used = used.plus(
-                logic(family, paired=made, ffs=bits - made, luts=made / 6 * (family.name == "ecp5"))
-            )
+        else:
+            ends = _chain_ends(family, made)
+            used = used.plus(logic(family, paired=made, ffs=bits - made, luts=ends))
     return used
 
 
 @cache
 def kernel(family: Family, width: int) -> Resources:
     heights = kernel_heights(width)
-    extra = heights[1] * (1 / 3 if family.name == "ecp5" else 2)
+    extra = _chain_ends(family, 2 * heights[1]) if family.name == "ecp5" else 2 * heights[1]
     return tree(family, heights).plus(logic(family, paired=sum(heights), luts=extra))
 
 
+def _tilings(ram: _BlockRam, width: int, depth: int) -> Iterator[tuple[float, int, int]]:
+    """Cost, block RAMs and slices. Yosys cuts a deep memory into slices, and lays those side by side."""
+    for bits, words in ram.shapes:
+        down, byte = parts(depth, words), min(ram.byte, bits)
+        count = parts(down * parts(width, byte) * byte, bits)
+        yield count * ram.cost + ((down - 1) * width + down * (down > 1)) / 2, count, down
+
+
+@cache
 def memory(family: Family, width: int, depth: int, style: str | None = None) -> Resources:
     style = style or family.ram_style(width, depth)
     if style == "block":
-        across, down = min(
-            ((parts(width, w), parts(depth, d)) for w, d in _BLOCK_RAMS[family.name]),
-            key=lambda tiles: tiles[0] * tiles[1],
-        )
-        return Resources(brams=across * down).plus(
-            logic(family, luts=(down - 1) * (0.8 * width + 2))
-        )
+        _, count, down = min(_tilings(_BLOCK_RAMS[family.name], width, depth))
+        return Resources(brams=count).plus(logic(family, luts=(down - 1) * (0.8 * width + 2)))
     if style == "distributed":
         down = parts(depth, 16)
         return logic(
@@ -117,5 +136,7 @@ def queue(family: Family, width: int, pipeline: int, interval: int) -> Resources
 def link(family: Family, beat_bits: int, beats: int) -> Resources:
     """Everything between the pins and a core."""
     depth = ring_depth(beats * parts(beat_bits, 8))
-    fixed = logic(family, luts=330, paired=270, ffs=170 + max(32, beat_bits))
+    fixed = logic(
+        family, luts=400 if family.name == "ecp5" else 330, paired=270, ffs=170 + max(32, beat_bits)
+    )
     return fixed.plus(memory(family, 9, depth))

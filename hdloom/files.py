@@ -5,6 +5,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -58,6 +59,16 @@ def digest(*key: object) -> str:
             hashlib.sha256(part if isinstance(part, bytes) else repr(part).encode()).digest()
         )
     return sha.hexdigest()[:20]
+
+
+@cache
+def source_digest() -> str:
+    """Changes when any of hdloom's own files does."""
+    folders = [Path(__file__).parent, *Path(__file__).parent.glob("*/")]
+    files = sorted(
+        path for folder in folders for path in folder.glob("*.*") if path.suffix != ".pyc"
+    )
+    return digest(*(path.read_bytes() for path in files))
 
 
 def cached(kind: str, key: tuple[object, ...], make: Callable[[Path], object]) -> Path:

@@ -5,6 +5,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from hdloom.data.dataset import Dataset, Label, Numbers, Table, per_sample
 from hdloom.data.source import read_data
 from hdloom.data.table import rearranged
 from hdloom.errors import InputError, some
-from hdloom.files import StrPath
+from hdloom.files import StrPath, write_files
 from hdloom.golden.bits import Integers, batches
 
 if TYPE_CHECKING:
@@ -107,9 +108,12 @@ class Model(ABC):
 
     def save(self, path: StrPath) -> None:
         """Write the model to one file, leaving any earlier file whole if that fails."""
+        write_files({Path(path): self.to_bytes()})
+
+    def to_bytes(self) -> bytes:
         description, arrays = self.dump()
         description = {"schema": self.schema.model_dump(mode="json"), **description}
-        model_file.write(path, self.kind, description, {"fill": self.fill, **arrays})
+        return model_file.dumps(self.kind, description, {"fill": self.fill, **arrays})
 
     def predict(self, x: ArrayLike | Data, task: ArrayLike | None = None) -> NDArray[Any]:
         """A label for each sample. `task` is one task for all samples, or one for each."""

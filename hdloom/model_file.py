@@ -11,7 +11,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from hdloom.errors import InputError
-from hdloom.files import StrPath, digest, write_files
+from hdloom.files import StrPath, digest
 
 FORMAT_VERSION = 1
 
@@ -27,7 +27,7 @@ def _checksum(kind: str, description: object, arrays: Arrays) -> str:
     return digest(kind, json.dumps(description, sort_keys=True), *contents)
 
 
-def write(path: StrPath, kind: str, description: object, arrays: Arrays) -> None:
+def dumps(kind: str, description: object, arrays: Arrays) -> bytes:
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     metadata = {
         "format": FORMAT_VERSION,
@@ -35,7 +35,7 @@ def write(path: StrPath, kind: str, description: object, arrays: Arrays) -> None
         "checksum": _checksum(kind, description, arrays),
         "model": description,
     }
-    write_files({Path(path): safetensors.numpy.save(arrays, {"hdloom": json.dumps(metadata)})})
+    return safetensors.numpy.save(arrays, {"hdloom": json.dumps(metadata)})
 
 
 def read(path: StrPath) -> tuple[str, Any, Arrays]:

@@ -35,8 +35,12 @@ def plan(
     *,
     luts: int | None = None,
     folding: Folding | None = None,
+    advise: bool = True,
 ) -> Target:
-    """Use `folding`, or else the fastest one within `luts` that fits `board`."""
+    """Use `folding`, or else the fastest one within `luts` that fits `board`.
+
+    If none does, `advise` takes the time to find out what would.
+    """
     kind = model.design_type()
     if luts is not None and (board is None or folding is not None):
         raise InputError("--luts needs --board, and cannot go with --folding")
@@ -60,9 +64,8 @@ def plan(
     designs = list(kind.candidates(model))
     chosen = next(filter(None, (_fastest(designs, found, budget) for budget in budgets)), None)
     if chosen is None:
-        raise CheckFailed(
-            f"{_shortfall(designs, found, most)}; {_what_would_fit(model, found, most)}"
-        )
+        advice = f"; {_what_would_fit(model, found, most)}" if advise else ""
+        raise CheckFailed(_shortfall(designs, found, most) + advice)
     return Target(chosen, found)
 
 

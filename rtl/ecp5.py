@@ -85,7 +85,7 @@ class ECP5(Family):
 
     name = "ecp5"
     adder_span = 8
-    product_latency = 1
+    product_latency = threshold_latency = 1
 
     def add_differences(self, m: Module, a: Value, b: Value) -> list[Value]:
         adders = (

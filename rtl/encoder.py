@@ -208,7 +208,9 @@ class Encoder(wiring.Component):
         else:
             ids = self._lfsr_ids(m, at, compared, ends_group, shape.id_seed)
 
-        complements = for_each_pass("thresholds", due=counted)
+        early = family.threshold_latency
+        complements = for_each_pass("thresholds", due=counted - early)
+        complements = delay(m, complements, early, name="complements")
         bits = shape.features.bit_length()
         carries = Cat(
             accumulate_distance(

@@ -32,24 +32,27 @@ class Family:
     """Cycles from the kernel's inputs to the registers after `add_differences`."""
     product_latency = 0
     """Registers after a multiplier's AND gates. With none, they share the first adders' LUTs."""
+    threshold_latency = 0
+    """Registers between the thresholds' RAM and the adders that they start, which may be far apart."""
     levels_per_stage = 1
     """Levels of adders between two pipeline registers."""
+
+    def deal(self, bits: Value, hands: int) -> list[Value]:
+        """Share `bits` among the operands of a row of adders. Whole slices simulate fastest."""
+        return [bits.word_select(n, len(bits) // hands) for n in range(hands)]
 
     def add_differences(self, m: Module, a: Value, b: Value) -> list[Value]:
         """Add the bits of `a ^ b` in threes, to give a column of ones and a column of twos."""
         differs = delay(m, wire(m, a ^ b, name="differs"), self.first_level_latency - 1, name="xor")
-        return _full_adders(m, *(differs.word_select(n, len(a) // 3) for n in range(3)))
+        return _full_adders(m, *self.deal(differs, 3))
 
     def add(self, m: Module, columns: Sequence[Value], adders: Counter[Adder]) -> list[Value]:
         """The columns after one level of `adders`. A carry out of the top one is always zero."""
         left, made = list(columns), [Cat() for _ in columns]
 
-        def take(column: int, count: int) -> Value:
-            taken, left[column] = left[column][:count], left[column][count:]
-            return taken
-
         for (column, [takes]), count in adders.items():
-            words = (take(column, count) if n < takes else Const(0, count) for n in range(3))
+            taken, left[column] = left[column][: takes * count], left[column][takes * count :]
+            words = [*self.deal(taken, takes), Const(0, count)][:3]
             for n, bits in zip(range(column, len(columns)), _full_adders(m, *words), strict=False):
                 made[n] = Cat(made[n], bits)
         return [Cat(old, new) for old, new in zip(left, made, strict=True)]

@@ -19,14 +19,17 @@ class Deframer(wiring.Component):
     """Passes on only whole frames with a good CRC, which it removes.
 
     Frames wait in a ring of `depth` words. One that does not fit is dropped like a damaged one.
-    `i` takes at most one byte every eight cycles.
+    `i` takes at most one byte every eight cycles. `idle` is high when no trace of a frame in
+    progress is left, which is so from four cycles after any delimiter.
     """
 
     def __init__(self, *, depth: int, family: Family) -> None:
         if depth < 16 or depth & depth - 1:
             raise ValueError(f"depth must be a power of two from 16 up, not {depth}")
         self._depth, self._family = depth, family
-        super().__init__({"i": In(stream.Signature(8, always_ready=True)), "o": Out(FRAMES)})
+        super().__init__(
+            {"i": In(stream.Signature(8, always_ready=True)), "o": Out(FRAMES), "idle": Out(1)}
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -70,6 +73,7 @@ class Deframer(wiring.Component):
             m.d.sync += tail.eq(Mux(good, tail - CRC_BYTES, committed))
         with m.If(delay(m, sealing, name="sealed", reset=True)):
             m.d.sync += committed.eq(tail)
+        m.d.comb += self.idle.eq(Cat(escaped, length, overflowed, check.crc, tail ^ committed) == 0)
 
         # A serial line is slow, so reading can afford a register on every path.
         m.d.comb += [reader.addr.eq(head), self.o.p.eq(delay(m, reader.data, name="word"))]

@@ -1,6 +1,6 @@
 """Lattice iCE40 primitives."""
 
-from amaranth import ClockSignal, Const, Instance, Module, Signal, Value
+from amaranth import Cat, ClockSignal, Const, Instance, Module, Signal, Value
 
 from hdloom.rtl.family import Family
 from hdloom.rtl.pipeline import parts
@@ -20,6 +20,10 @@ class ICE40(Family):
 
     def __init__(self, *, compact: bool = False) -> None:
         self.first_level_latency, self.levels_per_stage = (1, 2) if compact else (2, 1)
+
+    def deal(self, bits: Value, hands: int) -> list[Value]:
+        """Each adder takes neighbouring bits, so that wires stay short."""
+        return [Cat(bits[n::hands]) for n in range(hands)]
 
     def ram_style(self, width: int, depth: int) -> str:
         return "block" if depth > 4 and width * depth > 64 else "logic"

@@ -34,12 +34,16 @@ class UartReceiver(_Uart):
     """Gives each byte on `rx` to `o` in the middle of its stop bit, unless that bit is low."""
 
     def __init__(self, *, cycles_per_bit: float) -> None:
-        ports = {"rx": In(1, init=1), "o": Out(stream.Signature(8, always_ready=True))}
+        ports = {
+            "rx": In(1, init=1),
+            "busy": Out(1),
+            "o": Out(stream.Signature(8, always_ready=True)),
+        }
         super().__init__(ports, cycles_per_bit)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        rx, busy = Signal(), Signal()
+        rx, busy = Signal(), self.busy
         m.submodules.synchroniser = cdc.FFSynchronizer(self.rx, rx, init=1)
         # The edge is seen half a cycle late, `busy` takes one more, and a tick rounds up by half.
         tick = self._bit_clock(m, busy, first_tick=self._cycles_per_bit / 2 - 2)

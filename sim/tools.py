@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,13 +82,13 @@ class Simulator:
         return flags
 
 
-def install(prefix: Path) -> None:
-    """Install both simulators, with a compiler of their own, into `prefix`."""
+def install(prefix: Path, packages: Sequence[str] = PACKAGES) -> None:
+    """By default both simulators, with a compiler of their own."""
     import rattler
 
     async def solve_and_install() -> None:
         system = rattler.VirtualPackage.detect()
-        records = await rattler.solve(["conda-forge"], PACKAGES, virtual_packages=system)
+        records = await rattler.solve(["conda-forge"], packages, virtual_packages=system)
         await rattler.install(records, prefix, show_progress=False)
 
     try:

@@ -11,6 +11,10 @@ from hdloom.rtl.ngram import NGramBundler, SequenceShape
 from hdloom.rtl.pipeline import parts
 
 
+def _index_bits(count: int) -> int:
+    return max(1, (count - 1).bit_length())
+
+
 @cache
 def encoder_area(shape: EncoderShape, family: Family) -> Resources:
     folded, bits = shape.replay.words > 1, shape.features.bit_length() + 1
@@ -18,20 +22,22 @@ def encoder_area(shape: EncoderShape, family: Family) -> Resources:
         area.adder(family, bits),
         area.logic(
             family,
-            luts=bits * folded + -shape.features % shape.lanes * (shape.id_seed is not None),
+            luts=bits * folded + -shape.features % shape.lanes * (shape.id_seed is not None) / 2,
             paired=2,
         ),
     )
     window = max(31, shape.lanes + shape.dims - 1) * (shape.id_seed is not None)
     plane = shape.lanes * shape.planes
-    tag = shape.tasks.bit_length() - (shape.tasks == 1)
+    tag = _index_bits(shape.tasks)
     return area.replay(family, shape.replay).plus(
         *[lane] * shape.dims,
         *(area.ram(family, ram) for ram in shape.memories.values()),
         area.logic(
             family,
             paired=plane + window * folded + shape.dims,
-            ffs=window + tag * shape.pipeline(family),
+            ffs=window
+            + shape.dims * bits * family.threshold_latency
+            + tag * shape.pipeline(family),
             luts=plane * max(0, shape.level_bits - 2),
         ),
         area.queue(family, shape.dims + tag, shape.pipeline(family), shape.replay.words),
@@ -46,7 +52,7 @@ def search_area(shape: SearchShape, family: Family) -> Resources:
     )
     merges = shape.parallel - 1 + (shape.replay.passes > 1)
     key = max(31, shape.beat) * (shape.tasks > 1)
-    result = 2 * bits + shape.rows.bit_length()
+    result = 2 * bits + _index_bits(shape.rows)
     return area.replay(family, shape.replay).plus(
         *[row] * shape.parallel,
         *(area.ram(family, ram) for ram in shape.memories.values()),
@@ -79,5 +85,5 @@ def sequence_area(shape: SequenceShape, family: Family) -> Resources:
             luts=grams.dims,
             ffs=counters + history + 2 * grams.dims + 4 * grams.words.bit_length(),
         ),
-        area.queue(family, grams.dims + 1, NGramBundler.pipeline, 1),
+        area.queue(family, grams.dims + _index_bits(grams.tasks), NGramBundler.pipeline, 1),
     )

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from hdloom.binary.model import BinaryModel, TaskState, Validation, keyed_states, superpose
-from hdloom.data.dataset import Numbers
+from hdloom.binary.model import BinaryModel, TaskState, Trial, Validation, keyed_states, superpose
+from hdloom.data.dataset import Dataset, Numbers
 from hdloom.errors import check_range
 from hdloom.golden import rules
 from hdloom.golden.bits import Bits, Integers, Packed, batches
@@ -157,19 +157,24 @@ def fit(
         return kind(samples.schema, fill, recipe.rule, quantiser, classifier, tuple(states))
 
     unseen = held if tainted is None else held | tainted
-    most, validation = tallies(~unseen), None
+    most, trial = tallies(~unseen), None
     if held.any() and all(state.samples.all() for state in most):
-        validation = _validate(model_of(most, ~unseen), samples, queries, held)
+        trial = model_of(most, ~unseen)
     everything = [
         TaskState(*map(np.add, *pair)) for pair in zip(most, tallies(unseen), strict=True)
     ]
-    return replace(model_of(everything, np.ones_like(held)), validation=validation)
+    model = model_of(everything, np.ones_like(held))
+    return _validated(model, trial, samples.only(held), queries[held]) if trial else model
 
 
-def _validate(model: BinaryModel, samples: Sorted, queries: Packed, held: Bits) -> Validation:
-    tasks, rows = samples.tasks[held], samples.rows[held]
-    answers = model.classifier.memory.distances(queries[held], tasks).argmin(axis=1)
-    commonest = np.array([state.samples.argmax() for state in model.states])
-    return Validation(
-        float(np.mean(answers == rows)), float(np.mean(commonest[tasks] == rows)), len(rows)
+def _validated(model: M, trial: M, held: Sorted, queries: Packed) -> M:
+    answers = trial.classifier.memory.distances(queries, held.tasks).argmin(axis=1)
+    commonest = np.array([state.samples.argmax() for state in trial.states])[held.tasks]
+    accuracy, majority = (float(np.mean(rows == held.rows)) for rows in (answers, commonest))
+    task_names = np.array([task.name for task in held.schema.tasks])[held.tasks]
+    data = Dataset(
+        held.x, model.labels(held.rows, held.tasks), task_names, held.schema.sample_shape
+    )
+    return replace(
+        model, validation=Validation(accuracy, majority, len(data)), trial=Trial(trial, data)
     )

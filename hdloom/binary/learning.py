@@ -67,7 +67,12 @@ def learn(
             )
     classifier = Classifier(encoder, superpose(model.rule, states))
     return replace(
-        model, schema=samples.schema, classifier=classifier, states=tuple(states), validation=None
+        model,
+        schema=samples.schema,
+        classifier=classifier,
+        states=tuple(states),
+        validation=None,
+        trial=None,
     )
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from hdloom.data.dataset import Numbers
+from hdloom.data.dataset import Dataset, Numbers
 from hdloom.errors import InputError, check_range
 from hdloom.golden import rules
 from hdloom.golden.associative_memory import AssociativeMemory, keyed_sum
@@ -44,6 +44,13 @@ class Validation(NamedTuple):
     samples: int
 
 
+class Trial(NamedTuple):
+    """The samples that were held out, and the model that had not seen them."""
+
+    model: "BinaryModel"
+    data: Dataset
+
+
 def _votes(rule: str, states: Sequence[TaskState]) -> tuple[list[Integers], int]:
     """Votes of one size for every task, and the filler. Rows that were `learned` together need none."""
     size = rules.VOTE_SIZE
@@ -77,6 +84,8 @@ class BinaryModel(Model):
     validation: Validation | None = None
     capacity: tuple[int, int] | None = None
     """The tasks and rows that its hardware has room to learn. It is not saved."""
+    trial: Trial | None = None
+    """What gave `validation`. It is not saved."""
 
     def require_counters(self) -> None:
         if self.rule == "imported":

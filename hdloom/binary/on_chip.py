@@ -132,5 +132,10 @@ def learn_on_chip(
         memory = AssociativeMemory(teacher.read().memory.rows[: max(row_counts)], row_counts)
     classifier = replace(model.classifier, memory=memory)
     return replace(
-        model, schema=samples.schema, classifier=classifier, states=tuple(states), validation=None
+        model,
+        schema=samples.schema,
+        classifier=classifier,
+        states=tuple(states),
+        validation=None,
+        trial=None,
     )

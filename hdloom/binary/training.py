@@ -41,12 +41,7 @@ def train(
     Texts, samples of the shape `(steps, channels)` with `ngram`, and rows with `window` are
     sequences. A sample is then `window` characters, or `window` rows from every `stride`.
     """
-    if rule not in RULES:
-        raise InputError(f"unknown rule {rule!r}; use {', '.join(RULES)}")
-    if rule == "learned":
-        require_torch("the learned rule")
-    elif shift or epochs is not None:
-        raise InputError("--shift and --epochs need --rule learned")
+    check_rule(rule, shift, epochs)
     dim = (512 if rule == "learned" else 2048) if dim is None else operator.index(dim)
     check_range("dim", dim, 1, MAX_DIM)
     check_range("seed", seed, 0, 2**62)
@@ -76,3 +71,12 @@ def train(
             rest, quantiser, encoder.segments, shift=shift, epochs=epochs, seed=seed
         ).export()
     return fit(BinaryModel, samples, recipe, fill, quantiser, encoder, held=held, votes=votes)
+
+
+def check_rule(rule: str, shift: int, epochs: int | None) -> None:
+    if rule not in RULES:
+        raise InputError(f"unknown rule {rule!r}; use {', '.join(RULES)}")
+    if rule == "learned":
+        require_torch("the learned rule")
+    elif shift or epochs is not None:
+        raise InputError("--shift and --epochs need --rule learned")

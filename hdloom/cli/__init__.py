@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import typer
 
-from hdloom.cli import bridge, hardware, models
+from hdloom.cli import bridge, exploring, hardware, models
 from hdloom.cli.console import complain, progress
 from hdloom.errors import InputError
 
@@ -29,6 +29,7 @@ for verb in (
     hardware.build,
     hardware.run,
     hardware.block,
+    exploring.explore,
     models.reproduce,
 ):
     app.command()(verb)

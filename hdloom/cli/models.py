@@ -35,18 +35,12 @@ def train(
     levels: Annotated[
         int | None, Option(help="Levels per feature: 16, or fewer above 128 features.")
     ] = None,
-    features: Annotated[
-        int | None, Option(help="Keep only this many features, the most telling ones.")
-    ] = None,
-    shift: Annotated[
-        int, Option(metavar="PIXELS", help="Move images about while learning them.")
-    ] = 0,
-    epochs: Annotated[int | None, Option(help="Epochs of the learned rule: 60.")] = None,
-    ngram: Annotated[int | None, Option(help="Steps that a sequence binds together: 3.")] = None,
-    window: Annotated[
-        int | None, Option(help="Rows of a signal, or characters of a text, in a sample.")
-    ] = None,
-    stride: Annotated[int | None, Option(help="Rows between windows: half a window.")] = None,
+    features: o.Features = None,
+    shift: o.Shift = None,
+    epochs: o.Epochs = None,
+    ngram: o.NGram = None,
+    window: o.Window = None,
+    stride: o.Stride = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
@@ -60,7 +54,7 @@ def train(
         dim=dim,
         levels=levels,
         features=features,
-        shift=shift,
+        shift=shift or 0,
         epochs=epochs,
         ngram=ngram,
         window=window,

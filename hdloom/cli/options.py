@@ -61,6 +61,18 @@ Learning = Annotated[
 Split = Annotated[
     str | None, Option("--split", help="Make a task of each group of labels: 0,1/2,3.")
 ]
+Features = Annotated[
+    int | None, Option("--features", help="Keep only this many features, the most telling ones.")
+]
+Shift = Annotated[
+    int | None, Option("--shift", metavar="PIXELS", help="Move images about while learning them.")
+]
+Epochs = Annotated[int | None, Option("--epochs", help="Epochs of the learned rule: 60.")]
+NGram = Annotated[int | None, Option("--ngram", help="Steps that a sequence binds together: 3.")]
+Window = Annotated[
+    int | None, Option("--window", help="Rows of a signal, or characters of a text, in a sample.")
+]
+Stride = Annotated[int | None, Option("--stride", help="Rows between windows: half a window.")]
 Clock = Annotated[float | None, Option("--clock", metavar="MHZ", help="The core's clock.")]
 
 

@@ -1,0 +1,67 @@
+"""The area and cycle model beside real builds, on ten random shapes: `python benchmarks/estimator.py [SEED]`.
+
+The model was fitted to the shapes of seed 1, so the default is another. Each shape is built for both
+families with the automatic folding.
+"""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+import hdloom
+from hdloom.planner import estimate, plan
+
+BOARDS = "icebreaker", "ulx3s-25f"
+
+
+def models(rng: np.random.Generator) -> Iterator[tuple[str, hdloom.Model]]:
+    for kind in ["lfsr"] * 5 + ["stored IDs"] * 2 + ["learning", "text", "windows"]:
+        features, dim = int(2 ** rng.uniform(2, 9.5)), int(2 ** rng.uniform(7, 11.5))
+        levels, classes, tasks = (
+            int(rng.choice(n)) for n in ([2, 3, 4, 8, 16], [2, 3, 7, 10, 26], [1, 1, 4])
+        )
+        x, options = rng.random((8 * classes * tasks, features)), {"levels": levels}
+        if kind == "text":
+            x, options = (
+                ["".join(rng.choice(list("abcdefghijklmnopqrstuvwxyz "), 100)) for _ in x],
+                {},
+            )
+        elif kind == "windows":
+            x, options = (
+                rng.random((len(x), 24, features := features % 8 + 1)),
+                {"ngram": 3, **options},
+            )
+        elif kind != "lfsr":
+            dim = min(dim, 500)
+        y = np.arange(len(x))
+        model = hdloom.train(
+            hdloom.Dataset.from_arrays(x, y % classes, y // classes % tasks), dim=dim, **options
+        )
+        if kind == "stored IDs":
+            encoder = replace(model.classifier.encoder, ids=rng.random((dim, features)) < 0.5)
+            model = replace(model, classifier=replace(model.classifier, encoder=encoder))
+        inputs = f"{model.core_inputs} inputs of {model.quantiser.levels} levels"
+        name = f"{kind}: {inputs}, D = {dim}, {tasks} × {classes} classes"
+        yield name, model.learning(tasks + 1) if kind == "learning" else model
+
+
+if __name__ == "__main__":
+    print(
+        "| Shape | Board | LUTs | Estimate | Block RAMs | Cycles | Folding kept | MHz of first tried |"
+    )
+    for name, model in models(np.random.default_rng(int(sys.argv[1]) if sys.argv[1:] else 2)):
+        for board in BOARDS:
+            target = plan(model, board)
+            cost, design = estimate(target.design, target.board), target.design
+            with tempfile.TemporaryDirectory() as folder:
+                built = hdloom.build(model, folder, board=board)
+            print(
+                f"| {name} | {board} | {built.luts:,} | {cost.luts / built.luts - 1:+.1%} "
+                f"| {built.brams} ({cost.brams}) | {built.cycles_per_sample} ({design.cycles}) "
+                f"| {built.folding == design.folding_text} "
+                f"| {built.clock_mhz:g} of {design.usual_mhz[target.family.name]:g} |",
+                flush=True,
+            )

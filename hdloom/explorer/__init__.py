@@ -1,0 +1,1 @@
+"""Searching for the model and the folding that suit a board."""

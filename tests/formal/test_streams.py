@@ -1,0 +1,133 @@
+"""Every stream block holds its output under stall, and neither loses nor invents a result."""
+
+import pytest
+from amaranth import Assert, Module, Signal, Value
+from amaranth.lib import stream, wiring
+
+from hdloom.rtl import skid
+from hdloom.rtl.associative_memory import AssociativeMemory, SearchShape
+from hdloom.rtl.bundler import Bundler, BundlerShape
+from hdloom.rtl.codebook import Codebook, CodebookShape, Similarity, SymbolShape
+from hdloom.rtl.encoder import Encoder, EncoderShape
+from hdloom.rtl.hamming import HammingDistance
+from hdloom.rtl.ngram import NGramShape, SequenceEncoder, SequenceShape
+from hdloom.rtl.phasor import Bind, Midpoint
+from hdloom.rtl.phasor_network import LayerShape, PhasorLayer
+from hdloom.rtl.pipeline import Counter, delay
+from hdloom.rtl.task_key import TaskKey
+from hdloom.rtl.whole_samples import WholeSamples
+
+pytestmark = pytest.mark.slow
+
+PATIENCE = 31
+PHASES = {"bits": 2, "table_bits": 2}
+
+
+def encoder(lanes):
+    shape = EncoderShape(features=2, segments=(2, 0), id_seed=1, beat=1, lanes=lanes, dims=1)
+    return Encoder(shape, images={})
+
+
+def memory():
+    return AssociativeMemory(
+        SearchShape(dim=2, rows=2, tasks=2, beat=1, lanes=2, parallel=1), images={}
+    )
+
+
+def sequences():
+    return SequenceEncoder(SequenceShape(NGramShape(dim=4, dims=1, n=2, steps=2), 1), images={})
+
+
+BLOCKS = {
+    # How to make it, and a sample's words in and out.
+    "hamming": (lambda: HammingDistance(dim=3, lanes=3), 1, 1),
+    "task-key": (lambda: TaskKey(dim=4, lanes=2, tasks=2), 1, 1),
+    "encoder-from-ram": (lambda: encoder(1), 2, 2),
+    "encoder-from-register": (lambda: encoder(2), 2, 2),
+    "memory": (memory, 2, 1),
+    "sequences": (sequences, 2, 4),
+    "bind": (lambda: Bind(bits=2, lanes=1), 1, 1),
+    "midpoint": (lambda: Midpoint(bits=3, lanes=1), 1, 1),
+    "bundler": (lambda: Bundler(BundlerShape(inputs=3, lanes=1, **PHASES)), 3, 1),
+    "similarity": (lambda: Similarity(SymbolShape(dim=2, lanes=1, **PHASES)), 2, 1),
+    "codebook": (
+        lambda: Codebook(CodebookShape(dim=2, rows=2, beat=1, lanes=1, **PHASES), images={}),
+        2,
+        1,
+    ),
+    "layer": (
+        lambda: PhasorLayer(
+            LayerShape(inputs=2, outputs=2, lanes=1, weight_bits=2, name="w", number=0, **PHASES),
+            images={},
+        ),
+        2,
+        2,
+    ),
+}
+
+
+def sabotaged(m, o, fault, trigger):
+    """The stream `o`, with one fault whenever `trigger` is high."""
+    seen = stream.Signature(o.p.shape()).create()
+    wiring.connect(m, o, wiring.flipped(seen))
+    was_valid = delay(m, seen.valid, name="was_valid")
+    with m.If(trigger):
+        if fault == "changes":
+            m.d.comb += seen.p.eq(~Value.cast(o.p))
+        elif fault == "loses":
+            with m.If(~was_valid):
+                m.d.comb += [o.ready.eq(1), seen.valid.eq(0)]
+        elif fault == "invents":
+            m.d.comb += o.ready.eq(0)
+    return seen
+
+
+def contract(block, words_in, words_out, fault=None):
+    m, trigger = Module(), Signal()
+    m.submodules.block = block
+    i, o = block.i, sabotaged(m, block.o, fault, trigger)
+    taken, given = i.valid & i.ready, o.valid & o.ready
+    word_in, word_out = (
+        Counter(m, words_in, taken, name="in"),
+        Counter(m, words_out, given, name="out"),
+    )
+    owed, waited = Signal(5), Signal(range(PATIENCE + 1))
+    m.d.sync += owed.eq(owed + (taken & word_in.last) - (given & word_out.last))
+    before = delay(m, Value.cast(o.p), name="before")
+    with m.If(delay(m, o.valid & ~o.ready, name="stalled", reset=True)):
+        m.d.sync += Assert(o.valid & (Value.cast(o.p) == before))
+    with m.If(o.valid):
+        m.d.sync += [Assert(owed != 0), waited.eq(0)]
+    with m.Elif((owed != 0) | i.valid & ~i.ready):
+        m.d.sync += [Assert(waited != PATIENCE), waited.eq(waited + 1)]
+    with m.Else():
+        m.d.sync += waited.eq(0)
+    load = [block.load.valid, block.load.p.as_value()] if hasattr(block, "load") else []
+    return m, i.valid, Value.cast(i.p), o.ready, trigger, *load
+
+
+@pytest.mark.parametrize("name", BLOCKS)
+def test_the_contract_holds_and_can_fail(holds, name):
+    make, *words = BLOCKS[name]
+    assert holds(*contract(make(), *words))
+    fault = ["changes", "loses", "invents"][list(BLOCKS).index(name) % 3]
+    assert not holds(*contract(make(), *words, fault), search=True)
+
+
+def test_a_queue_that_is_too_short_is_found(holds, monkeypatch):
+    depth = skid.skid_depth
+    monkeypatch.setattr(skid, "skid_depth", lambda *sizes: depth(*sizes) // 2)
+    assert not holds(*contract(BLOCKS["hamming"][0](), 1, 1), search=True)
+
+
+@pytest.mark.parametrize("beats", [3, 4])
+def test_each_frame_becomes_one_sample_of_three_words(holds, beats):
+    m = Module()
+    m.submodules.block = block = WholeSamples(bits=1, beats=beats, tasks=3, depth=2)
+    taken, given, begun = block.i.valid & block.i.ready, block.o.valid & block.o.ready, Signal()
+    word = Counter(m, 3, given, name="word")
+    with m.If(taken):
+        m.d.sync += begun.eq(~block.i.p.last)
+    m.d.sync += Assert((taken & ~begun) == (given & word.first))
+    inputs = block.i.valid, block.i.p.as_value(), block.o.ready, block.bad.ready
+    assert holds(m, *inputs, search=beats != 3) == (beats == 3)
