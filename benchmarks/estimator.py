@@ -62,6 +62,6 @@ if __name__ == "__main__":
                 f"| {name} | {board} | {built.luts:,} | {cost.luts / built.luts - 1:+.1%} "
                 f"| {built.brams} ({cost.brams}) | {built.cycles_per_sample} ({design.cycles}) "
                 f"| {built.folding == design.folding_text} "
-                f"| {built.clock_mhz:g} of {design.usual_mhz[target.family.name]:g} |",
+                f"| {built.clock_mhz:g} of {target.first_mhz:g} |",
                 flush=True,
             )

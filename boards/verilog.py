@@ -14,7 +14,7 @@ _ECP5_CELLS = [yowasp.yosys_file(f"ecp5/{name}_sim.vh") for name in ("common", "
 _CELL_MODELS = {
     "CCU2C|TRELLIS_FF": _ECP5_CELLS,
     "DP16KD": [Path(__file__).with_name("dp16kd.v")],
-    "SB_SPRAM256KA|SB_LUT4": [yowasp.yosys_file("ice40/cells_sim.v")],
+    "SB_SPRAM256KA|SB_LUT4|SB_RAM40_4K": [yowasp.yosys_file("ice40/cells_sim.v")],
 }
 _PLAIN_VERILOG = "`define NO_INCLUDES\n`define NO_ICE40_DEFAULT_ASSIGNMENTS\n"
 

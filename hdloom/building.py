@@ -1,6 +1,7 @@
 """From a model to a bitstream that meets timing."""
 
 import logging
+import os
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,7 @@ from hdloom.simulating import timing
 
 _log = logging.getLogger(__name__)
 
+_PLATFORM_FACTS = "device", "package", "speed", "default_clk", "resources", "connectors"
 _PLL_RANGE_MHZ = {"ice40": (16, 275), "ecp5": (3.125, 400)}
 
 
@@ -84,7 +86,7 @@ def build(
         raise InputError(f"the {found.name}'s PLL makes {least} to {most} MHz, not {clock_mhz:g}")
 
     step = clock_step_mhz(found)
-    mhz = clock_mhz or target.design.usual_mhz[found.family.name] // step * step
+    mhz = clock_mhz or target.first_mhz // step * step
     while True:
         attempt = _attempt(target, found, mhz, baud, seed)
         if attempt.routed is None:
@@ -135,8 +137,9 @@ def build(
 
 
 def _attempt(target: Target, board: Board, mhz: float, baud: int, seed: int) -> _Attempt:
-    pins = board.platform.resources, board.platform.device, board.platform.package
-    key = board.name, pins, toolchain_digest()
+    chip = {name: getattr(board.platform, name, None) for name in _PLATFORM_FACTS}
+    overrides = {name: value for name, value in os.environ.items() if name.startswith("AMARANTH_")}
+    key = board.name, chip, sorted(overrides.items()), toolchain_digest()
     pll, _ = cached_value("pll", (*key, mhz), Pll, lambda folder: design_pll(board, mhz, folder))
     design = link_verilog(target, pll.mhz, baud)
 

@@ -1,5 +1,6 @@
 """The whole path in one call, on data that needs no download."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from hdloom.files import StrPath, check_writable
 from hdloom.generating import generate
 from hdloom.planner import plan
 from hdloom.sim.runner import BenchFailure
+from hdloom.sim.tools import Name
 from hdloom.simulating import Simulated, scenario, simulate
 from hdloom.simulators import check_with_cocotb
 
@@ -38,8 +40,10 @@ def demo(folder: StrPath = "hdloom-demo") -> Demo:
     test, tasks = model.read(read_data("digits:test"), None, labelled=True)
     target = plan(model, BOARD)
     few = next(model.inputs(test[:_BENCH_SAMPLES], tasks[:_BENCH_SAMPLES]))
+    # cocotb cannot link Verilator's output against a library whose path has a space in it.
+    simulator: Name = "icarus" if " " in sys.prefix else "verilator"
     try:
-        passed = check_with_cocotb(core_verilog(target), scenario(target.design, *few))
+        passed = check_with_cocotb(core_verilog(target), scenario(target.design, *few), simulator)
     except BenchFailure as failure:
         raise CheckFailed(str(failure)) from failure
     simulated = simulate(model, test, board=BOARD)

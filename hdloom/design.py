@@ -60,6 +60,11 @@ class Design(ABC, Generic[M]):
 
     @property
     @abstractmethod
+    def shape(self) -> Any:
+        """The dataclass from which the core is made."""
+
+    @property
+    @abstractmethod
     def sizes(self) -> dict[str, object]:
         """All that the logic depends on, apart from the folding."""
 

@@ -119,7 +119,11 @@ def toolchain_digest() -> str:
 
 def _contents(target: Target) -> str:
     images = target.design.images().values()
-    return digest(target.design.identity, *(np.packbits(image).tobytes() for image in images))
+    return digest(
+        target.design.identity,
+        target.design.shape,
+        *(np.packbits(image).tobytes() for image in images),
+    )
 
 
 def _header(target: Target, interface: str) -> str:

@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import re
 import shutil
+import tempfile
 import uuid
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -51,6 +53,16 @@ def cache_root() -> Path:
     return Path(os.environ.get("HDLOOM_CACHE") or platformdirs.user_cache_dir("hdloom")).absolute()
 
 
+def plain_cache_root() -> Path:
+    """The same, unless it has a space in it. make, Verilator and Icarus cannot work in such a place."""
+    if not re.search(r"\s", str(root := cache_root().resolve())):
+        return root
+    (root := Path(tempfile.gettempdir(), f"hdloom-{os.getuid()}")).mkdir(mode=0o700, exist_ok=True)
+    if (found := root.lstat()).st_uid != os.getuid() or found.st_mode & 0o077:
+        raise InputError(f"{root} is not private; set HDLOOM_CACHE to a path with no space in it")
+    return root
+
+
 def digest(*key: object) -> str:
     """A short hash of bytes, and of anything whose `repr` says all there is to say about it."""
     sha = hashlib.sha256()
@@ -71,9 +83,11 @@ def source_digest() -> str:
     return digest(*(path.read_bytes() for path in files))
 
 
-def cached(kind: str, key: tuple[object, ...], make: Callable[[Path], object]) -> Path:
+def cached(
+    kind: str, key: tuple[object, ...], make: Callable[[Path], object], *, root: Path | None = None
+) -> Path:
     """The folder that `make` filled for `key`, now or in an earlier run that finished."""
-    folder = cache_root() / kind / digest(*key)
+    folder = (root or cache_root()) / kind / digest(*key)
     folder.parent.mkdir(parents=True, exist_ok=True)
     finished = folder / ".finished"
     with FileLock(folder.with_suffix(".lock")):

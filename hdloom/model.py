@@ -253,8 +253,12 @@ def load(path: StrPath) -> Model:
         each.kind: each for each in (BinaryModel, SequenceModel, BridgeModel)
     }
     try:
-        return kinds[kind].restore(
+        model = kinds[kind].restore(
             Schema.model_validate(description["schema"]), description, arrays
         )
-    except (KeyError, TypeError, ValueError) as error:
+        table = model.schema.table  # One sample shows whether the parts of it fit together.
+        sample = [""] if table and table.is_text else model.fill[None]
+        model.predict(sample, task=model.schema.tasks[-1].name)
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} does not hold a model that this hdloom knows") from error
+    return model

@@ -57,3 +57,10 @@ def read(path: StrPath) -> tuple[str, Any, Arrays]:
     if not intact:
         raise InputError(f"{path} is damaged: its checksum does not match")
     return kind, description, arrays
+
+
+def require_shapes(arrays: Arrays, **shapes: tuple[int, ...]) -> None:
+    """Those of these arrays that a file has must be as large as its description says."""
+    for name in shapes.keys() & arrays.keys():
+        if arrays[name].shape != shapes[name]:
+            raise ValueError(f"{name} has the shape {arrays[name].shape}, not {shapes[name]}")

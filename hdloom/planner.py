@@ -13,6 +13,7 @@ from hdloom.rtl.family import GENERIC, Family
 
 Folding = str | Mapping[str, int]
 
+_MANY_BRAMS, _SPREAD_MHZ = 64, 125.0
 _FILL = 0.8
 """Beyond this share of the LUTs, placement gets slow and the clock falls."""
 
@@ -27,6 +28,14 @@ class Target:
     @property
     def family(self) -> Family:
         return self.board.family if self.board else GENERIC
+
+    @property
+    def first_mhz(self) -> float:
+        """The clock to try first. A design with many block RAMs spreads out, and has longer wires."""
+        usual = self.design.usual_mhz[self.family.name]
+        if self.board and estimate(self.design, self.board).brams > _MANY_BRAMS:
+            return min(usual, _SPREAD_MHZ)
+        return usual
 
 
 def plan(

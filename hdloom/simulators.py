@@ -2,19 +2,24 @@
 
 import logging
 import sys
+from collections.abc import Callable
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 
 from hdloom.boards.verilog import Verilog
 from hdloom.emitting import toolchain_digest
-from hdloom.files import cached
+from hdloom.files import cached, plain_cache_root
 from hdloom.sim import harness, runner, tools
 from hdloom.sim.harness import Harness
 from hdloom.sim.runner import Scenario
 from hdloom.sim.tools import Simulator
 
 _log = logging.getLogger(__name__)
+
+
+def _cached(kind: str, key: tuple[object, ...], make: Callable[[Path], object]) -> Path:
+    return cached(kind, key, make, root=plain_cache_root())
 
 
 @cache
@@ -26,7 +31,7 @@ def find_simulator(name: tools.Name) -> Simulator:
         _log.info("Downloading Verilator and Icarus from conda-forge (250 MB, only once)")
         tools.install(prefix / "env")
 
-    return Simulator(name, cached("simulators", tools.PACKAGES, install) / "env")
+    return Simulator(name, _cached("simulators", tools.PACKAGES, install) / "env")
 
 
 def _sources(design: Verilog, folder: Path) -> list[Path]:
@@ -54,7 +59,7 @@ def open_harness(design: Verilog, *, waves: Path | None = None) -> Harness:
             waves=bool(waves),
         )
 
-    return Harness(cached("harness", (*_key(design, verilator), bool(waves)), make), waves=waves)
+    return Harness(_cached("harness", (*_key(design, verilator), bool(waves)), make), waves=waves)
 
 
 def check_with_cocotb(
@@ -70,7 +75,7 @@ def check_with_cocotb(
         _log.info("Compiling the Verilog for cocotb")
         runner.compile_bench(folder, simulator, sources=_sources(design, folder), top=design.top)
 
-    folder = cached(
+    folder = _cached(
         "cocotb", (*_key(design, simulator), metadata.version("cocotb"), sys.prefix), make
     )
     _log.info("Running the cocotb bench")

@@ -25,6 +25,8 @@ class Scenario:
     samples: int
     load: Words = field(default_factory=dict)
     """Written to the `load` port first."""
+    ties: Mapping[str, int] = field(default_factory=dict)
+    """Inputs that are held at one value."""
     period: int | None = None
     """Cycles from one sample's result to the next, at full rate."""
     latency: int | None = None

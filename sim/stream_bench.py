@@ -62,6 +62,8 @@ class _Bench:
     def __init__(self, dut: Any) -> None:
         self.dut = dut
         self.scenario = json.loads(Path(str(cocotb.plusargs["scenario"])).read_text())
+        for port, value in self.scenario["ties"].items():
+            dut[port].value = value
         Clock(dut.clk, 10, unit="ns").start()
 
     async def start(self) -> None:
@@ -79,8 +81,11 @@ class _Bench:
 
     async def play(self, *, idle: float, stall: float, stop: int | None = None) -> list[_Stream]:
         scenario = self.scenario
+        unused: dict[str, Any] = (
+            {"load": {"address": [], "data": []}} if hasattr(self.dut, "load_valid") else {}
+        )
         return await self.run(
-            scenario["inputs"], scenario["outputs"], idle=idle, stall=stall, stop=stop
+            {**scenario["inputs"], **unused}, scenario["outputs"], idle=idle, stall=stall, stop=stop
         )
 
     async def run(

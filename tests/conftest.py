@@ -1,19 +1,16 @@
 import json
 import os
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from hypothesis import settings
+from random_cores import binary_model, bridge_model
 from threadpoolctl import threadpool_limits
 
 import hdloom
 from hdloom.boards import verilog
-from hdloom.bridge.model import BridgeModel
-from hdloom.bridge.vectoriser import Projection, random_codes
 from hdloom.cli import main
-from hdloom.golden.encoder import Encoder
-from hdloom.model import Schema, Task
 from hdloom.simulators import check_with_cocotb
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -46,15 +43,7 @@ def random_model(rng):
     """A model of any sizes, and samples that include the extremes. `classes` has one entry a task."""
 
     def make(features, levels, dim, classes, *, ram_ids=False, samples=8):
-        task = np.repeat(np.arange(len(classes)), [4 * count for count in classes])
-        y = np.concatenate([np.arange(4 * count) % count for count in classes])
-        data = hdloom.Dataset.from_arrays(rng.random((len(y), features)), y, task)
-        model = hdloom.train(data, dim=dim, levels=levels)
-        if ram_ids:  # Uneven segments too, with some that are empty and some that never flip.
-            segments = tuple(rng.multinomial(dim, rng.dirichlet([0.5] * levels)).tolist())
-            ids = rng.random((dim, features)) < 0.5
-            encoder = Encoder(features, segments, ids, rng.binomial(features, 0.5, dim))
-            model = replace(model, classifier=replace(model.classifier, encoder=encoder))
+        model = binary_model(rng, features, levels, dim, classes, ram_ids=ram_ids)
         inputs = rng.integers(levels, size=(samples, features))
         inputs[0], inputs[1] = 0, levels - 1
         return model, inputs, rng.integers(len(classes), size=samples)
@@ -98,20 +87,7 @@ def cli(capsys, tmp_path, monkeypatch):
 
 @pytest.fixture
 def random_bridge(rng):
-    """An untrained Bridge model of any sizes, with three labels and five features in each block."""
-
-    def make(dim, hidden, bits, *, blocks=2):
-        schema = Schema(sample_shape=(5,), tasks=(Task(name=0, labels=("a", "b", "c")),))
-        projections = {
-            f"block{n}": Projection.fit(rng.random((20, 5)), dim, rng, None)
-            for n in range(blocks - 1)
-        }
-        sizes = (hidden, dim), (dim, hidden)
-        weights = tuple(rng.standard_normal((2 * blocks, *size), np.float32) for size in sizes)
-        codes = random_codes(3, dim, rng)
-        return BridgeModel(schema, np.zeros(5), projections, codes, weights, None, None, 0).at(bits)
-
-    return make
+    return partial(bridge_model, rng)
 
 
 @pytest.fixture(scope="session")

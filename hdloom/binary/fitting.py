@@ -18,13 +18,13 @@ from hdloom.golden.classifier import Classifier
 from hdloom.golden.encoder import Encoder, even_segments
 from hdloom.golden.ngram import NGramEncoder
 from hdloom.golden.quantiser import Quantiser
-from hdloom.model import filled
+from hdloom.model import Schema, filled
 from hdloom.tasks import Sorted, calibration_samples, medians
 
 _log = logging.getLogger(__name__)
 
 M = TypeVar("M", bound=BinaryModel)
-MAX_LEVELS = 256
+MAX_LEVELS, MAX_COUNTERS = 256, 1 << 28
 
 
 class Recipe(NamedTuple):
@@ -43,6 +43,11 @@ def usual_levels(x: Numbers, rule: str) -> int:
     if np.mean(np.abs(x - (low + high) / 2) < 0.3 * (high - low)) < 0.1:
         return 2
     return 8 if rule == "learned" else 4
+
+
+def check_counters(schema: Schema, dim: int) -> None:
+    classes = sum(len(task.labels) for task in schema.tasks)
+    check_range("classes × dim", classes * dim, 1, MAX_COUNTERS)
 
 
 def calibrate(
@@ -131,7 +136,9 @@ def fit(
     The `held` samples score a model that has seen neither them nor the `tainted` ones, which
     overlap them. The model that is returned has learned from all.
     """
-    queries, tasks = encode(samples.x, fill, quantiser, encoder), samples.schema.tasks
+    tasks = samples.schema.tasks
+    check_counters(samples.schema, recipe.dim)
+    queries = encode(samples.x, fill, quantiser, encoder)
     features = encoder.features if isinstance(encoder, Encoder) else max(len(fill), encoder.steps)
 
     def lessons(chosen: Bits) -> list[tuple[Packed, Integers]]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdloom import defaults
-from hdloom.binary.fitting import encode, learn_task, tallied
+from hdloom.binary.fitting import check_counters, encode, learn_task, tallied
 from hdloom.binary.model import BinaryModel, TaskState, superpose
 from hdloom.errors import InputError, check_range
 from hdloom.golden import rules
@@ -48,6 +48,7 @@ def learn(
     samples = sort_into_tasks(
         model.samples(data, labelled=True, part="train"), split, task=task, schema=model.schema
     )
+    check_counters(samples.schema, model.dim)
     rng, encoder = np.random.default_rng(seed), model.classifier.encoder
     if port is not None:
         from hdloom.binary.on_chip import learn_on_chip  # Amaranth is slow to import.

@@ -1,5 +1,6 @@
 """A trained binary HDC model."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -17,7 +18,7 @@ from hdloom.golden.learner import SUM_LIMIT, VOTE, LearnerState
 from hdloom.golden.quantiser import Quantiser
 from hdloom.golden.task_key import task_key
 from hdloom.model import Model, Schema
-from hdloom.model_file import Arrays
+from hdloom.model_file import Arrays, require_shapes
 
 if TYPE_CHECKING:
     from hdloom.binary.searching_design import SearchingDesign
@@ -152,6 +153,13 @@ class BinaryModel(Model):
     def restore(cls, schema: Schema, description: dict[str, Any], arrays: Arrays) -> Self:
         quantiser, encoder = cls._restore_encoding(description, arrays)
         row_counts = tuple(len(task.labels) for task in schema.tasks)
+        require_shapes(
+            arrays,
+            rows=(len(arrays["rows"]), max(row_counts), -(-encoder.dim // 64)),
+            counters=(sum(row_counts), encoder.dim),
+            tallies=(sum(row_counts), encoder.dim),
+            samples=(sum(row_counts),),
+        )
         rows, *finer = unpack(arrays["rows"], encoder.dim)
         memory = AssociativeMemory(rows, row_counts, tuple(finer))
         ends = np.cumsum(row_counts)[:-1]
@@ -192,6 +200,14 @@ def dump_encoder(encoder: Encoder) -> tuple[dict[str, Any], Arrays]:
 
 
 def restore_encoder(features: int, description: dict[str, Any], arrays: Arrays) -> Encoder:
+    segments = tuple(map(operator.index, description["segments"]))
+    dim = sum(map(abs, segments))
+    require_shapes(
+        arrays,
+        thresholds=(dim,),
+        order=(dim,),
+        ids=(dim, -(-features // 64)),
+        cuts=(len(arrays["cuts"]), len(segments) - 1),
+    )
     ids = unpack(arrays["ids"], features) if "ids" in arrays else description["id_seed"]
-    segments = tuple(description["segments"])
     return Encoder(features, segments, ids, arrays["thresholds"], arrays.get("order"))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hdloom.binary.model import BinaryModel, dump_encoder, restore_encoder
 from hdloom.data.dataset import Dataset
 from hdloom.data.windows import pieces, windows
-from hdloom.errors import InputError
+from hdloom.errors import InputError, check_range
 from hdloom.golden.bits import Integers
 from hdloom.golden.ngram import BLANK, NGramEncoder
 from hdloom.golden.quantiser import Quantiser
@@ -19,6 +19,14 @@ from hdloom.model_file import Arrays
 
 if TYPE_CHECKING:
     from hdloom.binary.sequence_design import SequenceDesign
+
+
+MAX_STEPS, MAX_NGRAM = 4096, 16
+
+
+def check_lengths(steps: int, n: int) -> None:
+    check_range("window", steps, 1, MAX_STEPS)
+    check_range("ngram", n, 1, min(steps, MAX_NGRAM))
 
 
 def _codes(texts: NDArray[Any], steps: int) -> NDArray[np.uint32]:
@@ -114,6 +122,7 @@ class SequenceModel(BinaryModel):
     @classmethod
     def _restore_encoding(cls, description: dict[str, Any], arrays: Arrays) -> tuple[Any, Any]:
         grams = NGramEncoder(**description["grams"])
+        check_lengths(grams.steps, grams.n)
         if "characters" in arrays:
             return Alphabet(arrays["characters"], arrays["symbols"], grams.steps), grams
         step = restore_encoder(len(arrays["cuts"]) // grams.steps, description, arrays)

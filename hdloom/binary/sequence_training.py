@@ -3,7 +3,7 @@
 import numpy as np
 
 from hdloom.binary.fitting import Recipe, calibrate, fit
-from hdloom.binary.sequence_model import Alphabet, SequenceModel
+from hdloom.binary.sequence_model import Alphabet, SequenceModel, check_lengths
 from hdloom.data.dataset import Dataset
 from hdloom.data.windows import pieces, windows
 from hdloom.errors import InputError, check_range
@@ -12,7 +12,7 @@ from hdloom.golden.ngram import NGramEncoder
 from hdloom.golden.quantiser import Quantiser
 from hdloom.tasks import Split, hold_out, sort_into_tasks
 
-MAX_STEPS, MAX_NGRAM, MIN_DIM = 4096, 16, 4
+MIN_DIM = 4
 _USUAL_NGRAM, _USUAL_CHARACTERS = 3, 1024
 
 
@@ -32,8 +32,7 @@ def train_on_sequences(
     steps = _steps(data, window)
     n = min(steps, _USUAL_NGRAM) if ngram is None else ngram
     stride = max(1, steps // 2) if stride is None else stride
-    check_range("window", steps, 1, MAX_STEPS)
-    check_range("ngram", n, 1, min(steps, MAX_NGRAM))
+    check_lengths(steps, n)
     check_range("stride", stride, 1, 1 << 30)
     check_range("dim", recipe.dim, MIN_DIM, 1 << 30)
     if data.is_text:

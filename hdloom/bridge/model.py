@@ -198,7 +198,7 @@ class BridgeModel(Model):
             projections,
             arrays["codes"],
             (arrays["weights0"], arrays["weights1"]),
-            Precision(*description["bits"]),
+            check_precision(description["bits"]),
             (arrays["fixed0"], arrays["fixed1"]),
             description["seed"],
         )

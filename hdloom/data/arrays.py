@@ -6,14 +6,27 @@ import struct
 import zipfile
 import zlib
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
-from hdloom.data.dataset import MAX_VALUES, Dataset, Numbers
+from hdloom.data.dataset import MAX_VALUES, Dataset, Numbers, check_size
 from hdloom.errors import InputError, some
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _IDX_PREFIXES = {"train": ("train",), "test": ("t10k", "test")}
+
+
+def _check_header(name: str, file: IO[bytes], stored_bytes: int) -> None:
+    """NumPy makes room for an array on the word of its header."""
+    npy = np.lib.format
+    read = (
+        npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    )
+    shape, _, dtype = read(file)
+    check_size(math.prod(shape[:1]), math.prod(shape[1:]))
+    if not dtype.hasobject and math.prod(shape) * dtype.itemsize > stored_bytes:
+        raise InputError(f"it is damaged: `{name}` is too short for its shape {shape}")
 
 
 def read_npz(path: Path) -> Dataset:
@@ -24,6 +37,8 @@ def read_npz(path: Path) -> Dataset:
                 name = member.filename.removesuffix(".npy").lower()
                 if name in ("x", "y", "task", "recording"):
                     with archive.open(member) as file:
+                        _check_header(name, file, member.file_size)
+                        file.seek(0)
                         arrays[name] = np.lib.format.read_array(file)
             if "x" not in arrays:
                 raise InputError(f"it needs arrays `x` and `y`, but has {some(archive.namelist())}")

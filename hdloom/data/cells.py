@@ -20,6 +20,7 @@ Text = NDArray[Any]
 """An array of NumPy's variable-width strings."""
 
 MISSING = ("", "na", "n/a", "nan", "null", "?", "#n/a")
+MAX_TEXT_BYTES = 1 << 31
 
 _SEPARATORS = "\t;|, "
 """In order of preference: commas may be decimal points, and spaces may be anywhere."""
@@ -37,6 +38,10 @@ class Cells:
 
 @contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
+    if (size := path.stat().st_size) > MAX_TEXT_BYTES:
+        raise InputError(
+            f"it has {size:,} bytes; the limit for text is {MAX_TEXT_BYTES:,}, so use .npz"
+        )
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             yield file

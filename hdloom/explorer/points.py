@@ -62,7 +62,7 @@ def foldings(model: BinaryModel, setting: Setting, board: str, luts: int | None)
     def point(target: Target) -> Point:
         assert target.board
         design, cost = target.design, estimate(target.design, target.board)
-        mhz = design.usual_mhz[target.family.name]
+        mhz = target.first_mhz
         return Point(
             *setting,
             status="estimated",

@@ -5,19 +5,19 @@ from pathlib import Path
 import pytest
 from amaranth import Module
 from amaranth.back import rtlil
+from prover import find_abc
 
 from hdloom.boards import yowasp
-from hdloom.files import cached
-from hdloom.sim.tools import install
 
 SBY = """
 [options]
 mode {mode}
 depth 200
 aigsmt none
+make_model aig
 timeout 100
 [engines]
-abc {engine}
+{engine}
 [script]
 read_verilog -DNO_INCLUDES common_sim.vh ccu2c_sim.vh
 read_rtlil top.il
@@ -26,44 +26,48 @@ prep -top top
 top.il
 {cells}
 """
-
-
-@pytest.fixture(scope="session")
-def abc():
-    """YoWASP has no ABC of its own to call, and SymbiYosys needs Yosys's fork of it."""
-    packages = ["yosys 0.69.*"]
-    return (
-        cached("abc", tuple(packages), lambda f: install(f / "env", packages)) / "env/bin/yosys-abc"
-    )
+METHODS = {"pdr": ("prove", "abc pdr"), "search": ("bmc", "abc bmc3"), "reach": ("prove", "none")}
+REACH = (
+    "read_aiger top/model/design_aiger.aig; fold; strash; orpos; scleanup; reach -B 5000000 -F 1000"
+)
 
 
 @pytest.fixture
-def holds(tmp_path, abc):
+def holds(tmp_path):
     """Whether a module's assertions hold for all time, whatever its `inputs` and its reset do.
 
-    Where they are meant to fail, a bounded `search` finds the counterexample sooner.
+    `pdr` and `reach` are complete. PDR is lost among counters, so for those ABC walks every reachable
+    state of SymbiYosys's model. A bounded `search` is only for assertions that are meant to fail.
     """
 
-    def prove(m: Module, *inputs, search=False):
+    def run(*command):
+        return subprocess.run(
+            command, cwd=tmp_path, capture_output=True, text=True, timeout=120
+        ).stdout
+
+    def prove(m: Module, *inputs, by="pdr"):
         (tmp_path / "top.il").write_text(rtlil.convert(m, ports=list(inputs)))
-        cells = [yowasp.yosys_file(f"ecp5/{name}_sim.vh") for name in ("common", "ccu2c")]
-        mode, engine = ("bmc", "bmc3") if search else ("prove", "pdr")
-        (tmp_path / "top.sby").write_text(
-            SBY.format(mode=mode, engine=engine, cells="\n".join(map(str, cells)))
-        )
+        cells = "\n".join(str(yowasp.yosys_file(f"ecp5/{n}_sim.vh")) for n in ("common", "ccu2c"))
+        mode, engine = METHODS[by]
+        (tmp_path / "top.sby").write_text(SBY.format(mode=mode, engine=engine, cells=cells))
         tools = Path(sys.executable).parent
-        command = [
+        log = run(
             tools / "yowasp-sby",
             "-f",
             "--yosys",
             tools / "yowasp-yosys",
             "--abc",
-            abc,
-        ]
-        log = subprocess.run(
-            [*command, "top.sby"], cwd=tmp_path, capture_output=True, text=True
-        ).stdout
-        assert "DONE (PASS" in log or "DONE (FAIL" in log, log
-        return "DONE (PASS" in log
+            find_abc(),
+            "top.sby",
+        )
+        proved, refuted = "DONE (PASS", "DONE (FAIL"
+        if by == "reach":
+            log, proved, refuted = (
+                run(find_abc(), "-c", REACH),
+                "proved unreachable",
+                "was asserted",
+            )
+        assert proved in log or refuted in log, log
+        return proved in log
 
     return prove

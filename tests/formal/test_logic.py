@@ -26,7 +26,7 @@ def test_the_kernel_is_a_popcount(holds, monkeypatch, name, broken):
     )
     plain = delay(m, sum(kernel.a ^ kernel.b), kernel.latency, name="plain")
     m.d.sync += Assert(kernel.count == plain)
-    assert holds(m, kernel.a, kernel.b, search=broken) != broken
+    assert holds(m, kernel.a, kernel.b, by="search" if broken else "pdr") != broken
 
 
 @pytest.mark.parametrize("step", [1, 8, 40])
@@ -36,7 +36,9 @@ def test_the_lfsr_never_reaches_zero(holds, monkeypatch, step, broken):
     m = Module()
     m.submodules.lfsr = block = lfsr.Lfsr(width=31, step=step)
     m.d.sync += [Assume(block.start != 0), Assert(block.window != 0)]
-    assert holds(m, block.en, block.restart, block.start, search=broken) != broken
+    assert (
+        holds(m, block.en, block.restart, block.start, by="search" if broken else "pdr") != broken
+    )
 
 
 def test_no_task_has_a_zero_key(holds, monkeypatch, broken):
@@ -46,7 +48,7 @@ def test_no_task_has_a_zero_key(holds, monkeypatch, broken):
     m.submodules.key = key = task_key.TaskKey(dim=93, lanes=31, tasks=task_key.MAX_TASKS)
     m.d.comb += key.i.p.task.eq(task := Signal(12))
     m.d.sync += Assert(key.o.p.bits != 0)
-    assert holds(m, key.i.valid, task, key.o.ready, search=broken) != broken
+    assert holds(m, key.i.valid, task, key.o.ready, by="search" if broken else "pdr") != broken
 
 
 def test_the_uart_is_idle_after_ten_quiet_bits(holds, broken):
@@ -57,7 +59,7 @@ def test_the_uart_is_idle_after_ten_quiet_bits(holds, broken):
         quiet.eq(Mux(uart.rx, quiet + (quiet != 80), 0)),
         Assert((quiet != 80) | ~uart.busy),
     ]
-    assert holds(m, uart.rx, search=broken) != broken
+    assert holds(m, uart.rx, by="search" if broken else "pdr") != broken
 
 
 def test_after_any_bytes_a_delimiter_makes_the_deframer_idle(holds, broken):
@@ -68,4 +70,6 @@ def test_after_any_bytes_a_delimiter_makes_the_deframer_idle(holds, broken):
     m.d.sync += [recent.eq(recent << 1 | byte.valid), Assume(~(byte.valid & recent.any()))]
     delimiter = byte.valid & (byte.p == (framing.ESCAPE if broken else framing.END))
     m.d.sync += Assert(deframer.idle | ~delay(m, delimiter, 4, name="ended", reset=True))
-    assert holds(m, byte.valid, byte.p, deframer.o.ready, search=broken) != broken
+    assert (
+        holds(m, byte.valid, byte.p, deframer.o.ready, by="search" if broken else "pdr") != broken
+    )

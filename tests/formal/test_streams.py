@@ -82,42 +82,51 @@ def sabotaged(m, o, fault, trigger):
     return seen
 
 
-def contract(block, words_in, words_out, fault=None):
-    m, trigger = Module(), Signal()
-    m.submodules.block = block
-    i, o = block.i, sabotaged(m, block.o, fault, trigger)
-    taken, given = i.valid & i.ready, o.valid & o.ready
-    word_in, word_out = (
-        Counter(m, words_in, taken, name="in"),
-        Counter(m, words_out, given, name="out"),
-    )
-    owed, waited = Signal(5), Signal(range(PATIENCE + 1))
-    m.d.sync += owed.eq(owed + (taken & word_in.last) - (given & word_out.last))
+def is_steady(m, i, o, words_in, words_out):
     before = delay(m, Value.cast(o.p), name="before")
     with m.If(delay(m, o.valid & ~o.ready, name="stalled", reset=True)):
         m.d.sync += Assert(o.valid & (Value.cast(o.p) == before))
+
+
+def keeps_count(m, i, o, words_in, words_out):
+    """No result comes unless one is owed. One that is owed comes soon, and so does room for input."""
+    taken, given = i.valid & i.ready, o.valid & o.ready
+    sample_in = taken & Counter(m, words_in, taken, name="in").last
+    sample_out = given & Counter(m, words_out, given, name="out").last
+    owed, waited = Signal(5), Signal(range(PATIENCE + 1))
+    m.d.sync += [owed.eq(owed + sample_in - sample_out), waited.eq(0)]
     with m.If(o.valid):
-        m.d.sync += [Assert(owed != 0), waited.eq(0)]
+        m.d.sync += Assert(owed != 0)
     with m.Elif((owed != 0) | i.valid & ~i.ready):
         m.d.sync += [Assert(waited != PATIENCE), waited.eq(waited + 1)]
-    with m.Else():
-        m.d.sync += waited.eq(0)
+
+
+def watched(name, claim, fault=None):
+    """A block under a claim, and all of its inputs."""
+    m, trigger, (make, *words) = Module(), Signal(), BLOCKS[name]
+    m.submodules.block = block = make()
+    claim(m, block.i, o := sabotaged(m, block.o, fault, trigger), *words)
     load = [block.load.valid, block.load.p.as_value()] if hasattr(block, "load") else []
-    return m, i.valid, Value.cast(i.p), o.ready, trigger, *load
+    return m, block.i.valid, Value.cast(block.i.p), o.ready, trigger, *load
 
 
 @pytest.mark.parametrize("name", BLOCKS)
-def test_the_contract_holds_and_can_fail(holds, name):
-    make, *words = BLOCKS[name]
-    assert holds(*contract(make(), *words))
-    fault = ["changes", "loses", "invents"][list(BLOCKS).index(name) % 3]
-    assert not holds(*contract(make(), *words, fault), search=True)
+def test_holds_its_output_under_stall(holds, name):
+    assert holds(*watched(name, is_steady))
+    assert not holds(*watched(name, is_steady, "changes"))
+
+
+@pytest.mark.parametrize("name", BLOCKS)
+def test_neither_loses_nor_invents(holds, name):
+    assert holds(*watched(name, keeps_count), by="reach")
+    fault = ["loses", "invents"][list(BLOCKS).index(name) % 2]
+    assert not holds(*watched(name, keeps_count, fault), by="reach")
 
 
 def test_a_queue_that_is_too_short_is_found(holds, monkeypatch):
     depth = skid.skid_depth
     monkeypatch.setattr(skid, "skid_depth", lambda *sizes: depth(*sizes) // 2)
-    assert not holds(*contract(BLOCKS["hamming"][0](), 1, 1), search=True)
+    assert not holds(*watched("hamming", keeps_count), by="reach")
 
 
 @pytest.mark.parametrize("beats", [3, 4])
@@ -130,4 +139,4 @@ def test_each_frame_becomes_one_sample_of_three_words(holds, beats):
         m.d.sync += begun.eq(~block.i.p.last)
     m.d.sync += Assert((taken & ~begun) == (given & word.first))
     inputs = block.i.valid, block.i.p.as_value(), block.o.ready, block.bad.ready
-    assert holds(m, *inputs, search=beats != 3) == (beats == 3)
+    assert holds(m, *inputs) == (beats == 3)

@@ -106,6 +106,15 @@ def test_damaged_short_and_oversized_frames_get_no_reply(harness, five_tasks, sa
     assert_golden(driver, five_tasks, samples)
 
 
+def test_random_frames_and_noise_get_one_reply_each_or_none(harness, five_tasks, samples, rng):
+    for sequence in range(150):
+        sound = request(rng.integers(6), sequence, rng.integers(2**32), rng.bytes(rng.integers(40)))
+        noise = rng.bytes(rng.integers(30)) + b"\xc0"
+        [reply] = replies(harness, noise + sound)
+        assert reply[:2] == struct.pack("<H", sequence)
+    assert_golden(Driver(port_to(harness), five_tasks), five_tasks, samples)
+
+
 def test_the_driver_recovers_from_a_noisy_line(harness, five_tasks, samples, rng):
     faults = []
 

@@ -2,15 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from random_cores import folded, text_model, window_model
 
-import hdloom
 from hdloom.boards.table import FAMILIES
 from hdloom.simulating import scenario
-
-
-def folded(model, *folding):
-    kind = model.design_type()
-    return kind(model, kind.Folding(*folding))
 
 
 @pytest.mark.parametrize(
@@ -18,9 +13,7 @@ def folded(model, *folding):
     [(4, 1, 1, (1, 1, 1)), (20, 3, 6, (5, 10, 2)), (23, 2, 5, (4, 23, 1)), (13, 4, 4, (3, 3, 3))],
 )
 def test_symbols_match_golden(bench, rng, dim, n, window, folding):
-    texts = ["".join(rng.choice(list("abcdefghijklmnopqrst"), window)) for _ in range(24)]
-    data = hdloom.Dataset.from_arrays(texts, np.arange(24) % 3, np.arange(24) % 2)
-    design = folded(hdloom.train(data, dim=dim, ngram=n, window=window), 1, 1, *folding)
+    design = folded(text_model(rng, window, n, dim, [3, 3]), 1, 1, *folding)
     inputs, tasks = design.random_inputs(8, rng), rng.integers(2, size=8)
     bench(design.core(FAMILIES["generic"]), scenario(design, inputs, tasks))
     inputs[rng.random(inputs.shape) < np.linspace(0, 1, 8)[:, None]] = 0
@@ -36,9 +29,6 @@ def test_symbols_match_golden(bench, rng, dim, n, window, folding):
     ],
 )
 def test_rows_match_golden(bench, rng, channels, levels, family, folding):
-    data = hdloom.Dataset.from_arrays(
-        rng.random((24, 4, channels)), np.arange(24) % 3, np.arange(24) % 2
-    )
-    design = folded(hdloom.train(data, dim=18, levels=levels, ngram=2), *folding)
+    design = folded(window_model(rng, 4, channels, levels, 2, 18, [3, 3]), *folding)
     inputs, tasks = design.random_inputs(6, rng), rng.integers(2, size=6)
     bench(design.core(FAMILIES[family]), scenario(design, inputs, tasks))

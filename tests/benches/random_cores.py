@@ -1,0 +1,112 @@
+"""Models with random contents, and whole cores with random sizes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+import hdloom
+from hdloom.boards.table import FAMILIES
+from hdloom.bridge.model import BridgeModel
+from hdloom.bridge.vectoriser import Projection, random_codes
+from hdloom.emitting import emit
+from hdloom.golden.encoder import Encoder
+from hdloom.model import Schema, Task
+from hdloom.rtl.ice40 import ICE40
+from hdloom.simulating import scenario
+from hdloom.simulators import check_with_cocotb
+
+
+def labelled(make_x, classes):
+    """Four samples of each class. `classes` has one entry a task."""
+    task = np.repeat(np.arange(len(classes)), [4 * count for count in classes])
+    y = np.concatenate([np.arange(4 * count) % count for count in classes])
+    return hdloom.Dataset.from_arrays(make_x(len(y)), y, task)
+
+
+def binary_model(rng, features, levels, dim, classes, *, ram_ids=False):
+    model = hdloom.train(
+        labelled(lambda n: rng.random((n, features)), classes), dim=dim, levels=levels
+    )
+    if ram_ids:  # Uneven segments too, with some that are empty and some that never flip.
+        segments = tuple(rng.multinomial(dim, rng.dirichlet([0.5] * levels)).tolist())
+        ids = rng.random((dim, features)) < 0.5
+        encoder = Encoder(features, segments, ids, rng.binomial(features, 0.5, dim))
+        model = replace(model, classifier=replace(model.classifier, encoder=encoder))
+    return model
+
+
+def text_model(rng, steps, n, dim, classes, letters="abcdefghijklmnopqrst"):
+    data = labelled(
+        lambda count: ["".join(rng.choice(list(letters), steps)) for _ in range(count)], classes
+    )
+    return hdloom.train(data, dim=dim, ngram=n, window=steps)
+
+
+def window_model(rng, steps, channels, levels, n, dim, classes):
+    data = labelled(lambda count: rng.random((count, steps, channels)), classes)
+    return hdloom.train(data, dim=dim, levels=levels, ngram=n)
+
+
+def bridge_model(rng, dim, hidden, bits, *, blocks=2):
+    """Untrained, with three labels and five features in each block."""
+    schema = Schema(sample_shape=(5,), tasks=(Task(name=0, labels=("a", "b", "c")),))
+    projections = {
+        f"block{n}": Projection.fit(rng.random((20, 5)), dim, rng, None) for n in range(blocks - 1)
+    }
+    sizes = (hidden, dim), (dim, hidden)
+    weights = tuple(rng.standard_normal((2 * blocks, *size), np.float32) for size in sizes)
+    codes = random_codes(3, dim, rng)
+    return BridgeModel(schema, np.zeros(5), projections, codes, weights, None, None, 0).at(bits)
+
+
+def folded(model, *folding):
+    kind = model.design_type()
+    return kind(model, kind.Folding(*folding))
+
+
+def random_design(rng):
+    def up_to(most, least=1):
+        return int(rng.integers(least, most + 1))
+
+    def words(beat, size):
+        return min(size, beat * up_to(size // beat + 1))
+
+    kind = rng.choice(["lfsr", "lfsr", "ram", "ram", "planes", "text", "window", "bridge"])
+    if kind == "bridge":
+        dim, hidden, bits = up_to(12, 2), up_to(5), (up_to(8, 2), up_to(7, 2), up_to(5, 2))
+        return kind, folded(
+            bridge_model(rng, dim, hidden, bits), up_to(min(dim, hidden)), up_to(dim)
+        )
+    features, levels, dim, steps = up_to(40), up_to(9, 2), up_to(48), up_to(5)
+    classes = [up_to(6, 2) for _ in range(up_to(3))]
+    if kind == "text":
+        model, features = text_model(rng, steps, up_to(steps), dim := dim // 2 + 4, classes), 1
+    elif kind == "window":
+        features, dim = features % 5 + 1, dim // 3 + 4
+        model = window_model(rng, steps, features, levels, up_to(steps), dim, classes)
+    else:
+        model = binary_model(rng, features, levels, dim, classes, ram_ids=kind != "lfsr")
+    if kind == "planes":
+        memory = model.classifier.memory
+        memory = replace(memory, finer=tuple(rng.random((up_to(3), *memory.rows.shape)) < 0.5))
+        model = replace(model, classifier=replace(model.classifier, memory=memory))
+    beat, dims = up_to(features), up_to(min(12, dim // 4 if kind in ("text", "window") else dim))
+    return kind, folded(
+        model, beat, words(beat, features), dims, words(dims, dim), up_to(max(classes))
+    )
+
+
+def check(seed):
+    """Run the bench, with its random idles, stalls and reset, on one design. Returns its kind."""
+    rng = np.random.default_rng(seed)
+    kind, design = random_design(rng)
+    family = rng.choice([*FAMILIES.values(), ICE40(compact=True)])
+    tasks = rng.integers(len(design.model.schema.tasks), size=6)
+    verilog = emit(
+        lambda: design.core(family), "dut", "", (seed, design.identity, design.model.to_bytes())
+    )
+    assert (
+        check_with_cocotb(verilog, scenario(design, design.random_inputs(6, rng), tasks), "icarus")
+        == 5
+    )
+    return kind
