@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from hdloom.golden import lfsr
 from hdloom.golden.bits import Bits, Integers, Packed, batches, bipolar, pack
 
-_SEGMENT_STEP = 64
+_SEGMENT_STEP, _SELDOM = 64, 0.01
 
 
 def even_segments(dim: int, levels: int, *, flipping: int | None = None) -> tuple[int, ...]:
@@ -33,20 +33,35 @@ def even_segments(dim: int, levels: int, *, flipping: int | None = None) -> tupl
     return tuple(np.diff([*ends, flipping, dim]).tolist())
 
 
-def _exceeds(
-    plane: NDArray[np.float32], weights: NDArray[np.float32], limits: Integers, *, out: Bits
-) -> None:
-    """`out = plane @ weights.T > limits`, with two dimensions in each float where that is quicker.
+def _product(plane: Bits, weights: NDArray[np.float32], start: Integers) -> NDArray[np.float32]:
+    """`start + plane @ weights`. A feature that is seldom set costs only the samples that have one."""
+    uses = plane.view(np.uint8).sum(axis=0, dtype=np.int32)
+    common = uses > len(plane) * _SELDOM
+    rare = np.flatnonzero(~common & (uses > 0))
+    dense = np.ones((len(plane), common.sum() + 1), np.float32)
+    dense[:, 1:] = plane.compress(common, axis=1)
+    sums: NDArray[np.float32] = dense @ np.vstack([start, weights[common]], dtype=np.float32)
+    rest = plane.take(rare, axis=1)
+    odd = np.flatnonzero(rest.any(axis=1))
+    sums[odd] += rest[odd].astype(np.float32) @ weights[rare]
+    return sums
+
+
+def _exceeds(plane: Bits, weights: NDArray[np.float32], limits: Integers, *, out: Bits) -> None:
+    """`out = plane @ weights > limits`, with two dimensions in each float where that is quicker.
 
     Each takes 12 bits, offset so that the top one is the answer.
     """
-    half = len(weights) // 2 if 128 < plane.shape[1] < 2048 else 0
-    low, high, rest = slice(half), slice(half, 2 * half), slice(2 * half, None)
-    offsets = (2047 - limits).astype(np.int32)
-    both = (plane @ (weights[low] + 4096 * weights[high]).T).astype(np.int32)
-    both += offsets[low] + 4096 * offsets[high]
-    out[:, low], out[:, high] = both.astype(np.uint16) & 2048, both >= 2048 * 4096
-    np.greater(plane @ weights[rest].T, limits[rest].astype(np.float32), out=out[:, rest])
+    if not 128 < plane.shape[1] < 1024:
+        np.greater(plane.astype(np.float32) @ weights, limits.astype(np.float32), out=out)
+        return
+    half, offsets = -(-len(limits) // 2), 2047 - limits
+    low, high = slice(half), slice(-half, None)
+    both = _product(
+        plane, weights[:, low] + 4096 * weights[:, high], offsets[low] + 4096 * offsets[high]
+    )
+    np.greater_equal(both, 2048 * 4096, out=out[:, high])
+    np.greater_equal(both.astype(np.int32) & 4095, 2048, out=out[:, low])
 
 
 @dataclass(frozen=True)
@@ -98,8 +113,12 @@ class Encoder:
         for batch in batches(len(levels), max(self.dim, self.features) // 4 + 1):
             bits = np.empty((len(levels[batch]), self.dim), bool)
             for dims, level, weights, ones in self._blocks(len(bits)):
-                plane = (levels[batch] > level).astype(np.float32)
-                _exceeds(plane, weights, self.thresholds[dims] - ones, out=bits[:, dims])
+                _exceeds(
+                    levels[batch] > level,
+                    weights.T,
+                    self.thresholds[dims] - ones,
+                    out=bits[:, dims],
+                )
             queries[batch] = pack(bits if self.order is None else bits[:, self.order])
         return queries
 

@@ -81,9 +81,11 @@ class Quantiser:
 
     def __call__(self, x: Numbers) -> Integers:
         levels = np.zeros((len(x), len(self.cuts)), np.min_scalar_type(self.levels - 1))
-        cuts = np.ascontiguousarray(self.cuts.T)
+        cuts: Numbers = np.ascontiguousarray(self.cuts.T)
+        if x.itemsize == 1:  # Bytes compare in the same way with whole numbers, and far sooner.
+            cuts = np.floor(cuts).clip(-256, 256).astype(np.int16)
         for batch in batches(len(x), 64 * x.shape[1]):
-            values = x[batch, slice(None) if self.kept is None else self.kept].astype(np.float64)
+            values = x[batch, slice(None) if self.kept is None else self.kept].astype(cuts.dtype)
             for cut in cuts:
                 levels[batch] += (values > cut).view(np.uint8)
         return levels

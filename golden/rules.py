@@ -21,8 +21,10 @@ def bundle(queries: Packed, classes: Integers, count: int, dim: int) -> Integers
     counters = np.zeros((count, dim), np.int64)
     for row in range(count):
         members = np.flatnonzero(classes == row)
-        for batch in batches(len(members), dim):
-            counters[row] += unpack(queries[members[batch]], dim).sum(axis=0, dtype=np.int32)
+        for some in np.split(
+            members, range(255, len(members), 255)
+        ):  # So that bytes hold the sums.
+            counters[row] += unpack(queries[some], dim).view(np.uint8).sum(axis=0, dtype=np.uint8)
         counters[row] = 2 * counters[row] - len(members)
     return counters
 

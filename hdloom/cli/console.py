@@ -22,18 +22,16 @@ class Progress(logging.Handler):
         super().__init__(logging.INFO)
         self._console = Console(stderr=True)
         self._status = self._console.status("")
-        self._last_kind, self._last_time = "", 0.0
+        self._quiet_until: dict[object, float] = {}
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno == logging.INFO and self._console.is_terminal:
             self._status.update(Text(record.getMessage()))
             self._status.start()
             return
-        repeated = (
-            record.msg == self._last_kind and time.monotonic() < self._last_time + _QUIET_SECONDS
-        )
-        if record.levelno > logging.INFO or not repeated:
-            self._last_kind, self._last_time = record.msg, time.monotonic()
+        now = time.monotonic()
+        if record.levelno > logging.INFO or now >= self._quiet_until.get(record.msg, 0):
+            self._quiet_until[record.msg] = now + _QUIET_SECONDS
             self._console.print(Text(record.getMessage()), soft_wrap=True)
 
     def flush(self) -> None:

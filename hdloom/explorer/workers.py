@@ -79,7 +79,7 @@ def run_each(
         else:
             running[executor.submit(function, *arguments)] = name
     try:
-        _log.info("%s: %d of %d points are done", what, len(results), len(calls))
+        _log.info(f"{what}: %d of %d points are done", len(results), len(calls))
         for future in as_completed(running):
             name = running[future]
             try:
@@ -88,7 +88,7 @@ def run_each(
                 results[name] = error
             else:
                 write_files({paths[name]: pickle.dumps(results[name])})
-            _log.info("%s: %d of %d points are done", what, len(results), len(calls))
+            _log.info(f"{what}: %d of %d points are done", len(results), len(calls))
     finally:
         for future in running:
             future.cancel()

@@ -82,3 +82,20 @@ def test_few_values_all_stay_apart():
     x = np.array([[0] * 50 + [1] + [2] * 50, [7] * 101]).T
     levels = Quantiser.quantiles(x, 16)(x)
     assert [len(set(column)) for column in levels.T] == [3, 1]
+
+
+@pytest.mark.parametrize("features", [129, 1023])
+def test_sparse_samples_take_a_short_cut_to_the_same_bits(rng, features):
+    ids, thresholds = rng.random((51, features)) < 0.5, rng.binomial(features, 0.5, 51)
+    plane = rng.random((500, features)) < np.linspace(0, 0.6, features) ** 4
+    wanted = (plane[:, None] ^ ids).sum(axis=2) > thresholds
+    assert (
+        unpack(Encoder(features, (51, 0), ids, thresholds)(plane.astype(int)), 51) == wanted
+    ).all()
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.bool_])
+def test_bytes_are_quantised_like_any_number(dtype):
+    x = np.arange(256).astype(dtype)[:, None]
+    quantiser = Quantiser(np.array([[-np.inf, -128.5, -128, -0.5, 0, 0.5, 127, 254.5, 255, 1e300]]))
+    assert (quantiser(x) == quantiser(x.astype(float))).all()
