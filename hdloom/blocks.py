@@ -23,6 +23,7 @@ from hdloom.rtl.codebook import Codebook, CodebookShape, Similarity, SymbolShape
 from hdloom.rtl.encoder import Encoder, EncoderShape
 from hdloom.rtl.family import Family
 from hdloom.rtl.hamming import HammingDistance
+from hdloom.rtl.ngram import NGramBundler, NGramShape
 from hdloom.rtl.phasor import Bind, Midpoint
 from hdloom.rtl.task_key import TaskKey
 
@@ -129,6 +130,21 @@ def _classifier(
     return Classifier(ClassifierShape(encoder, search), images=images, family=family)
 
 
+def _ngram(
+    family: Family,
+    *,
+    width: int = 32,
+    dim: int = 2048,
+    ngram: int = 3,
+    steps: int = 256,
+    tasks: int = 1,
+) -> NGramBundler:
+    _check_lanes(width * ngram)
+    return NGramBundler(
+        NGramShape(dim=dim, dims=width, n=ngram, steps=steps, tasks=tasks), family=family
+    )
+
+
 def _check_lanes(lanes: int) -> None:
     if lanes > MAX_LANES:
         raise ValueError(f"that is {lanes:,} lanes in all; the limit is {MAX_LANES:,}")
@@ -194,7 +210,7 @@ def _codebook(
 BLOCKS: dict[str, Callable[..., wiring.Component]] = {
     make.__name__.strip("_").replace("_", "-"): make
     for make in (
-        *(_hamming, _task_key, _memory, _encoder, _classifier),
+        *(_hamming, _task_key, _memory, _encoder, _classifier, _ngram),
         *(_bind, _unbind, _midpoint, _bundler, _similarity, _codebook),
     )
 }

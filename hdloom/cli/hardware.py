@@ -236,7 +236,7 @@ def block(
     name: Annotated[
         str,
         Argument(
-            help="hamming, task-key, memory, encoder, classifier, bind, unbind, "
+            help="hamming, task-key, memory, encoder, classifier, ngram, bind, unbind, "
             "midpoint, bundler, similarity or codebook.",
             show_default=False,
         ),
@@ -252,6 +252,8 @@ def block(
     tasks: Annotated[int | None, _size("Tasks in the memory.")] = None,
     dims: Annotated[int | None, _size("Dimensions encoded at once.")] = None,
     rows: Annotated[int | None, _size("Rows searched at once.")] = None,
+    ngram: Annotated[int | None, _size("Steps in an n-gram.")] = None,
+    steps: Annotated[int | None, _size("The most steps in a sequence.")] = None,
     inputs: Annotated[int | None, _size("Phases in a bundle.")] = None,
     bits: Annotated[int | None, _size("Bits in a phase.")] = None,
     table_bits: Annotated[int | None, _size("Bits in the sine table.")] = None,
