@@ -136,10 +136,15 @@ def build(
     )
 
 
-def _attempt(target: Target, board: Board, mhz: float, baud: int, seed: int) -> _Attempt:
+def board_key(board: Board) -> tuple[object, ...]:
+    """All that a build depends on, apart from its design."""
     chip = {name: getattr(board.platform, name, None) for name in _PLATFORM_FACTS}
     overrides = {name: value for name, value in os.environ.items() if name.startswith("AMARANTH_")}
-    key = board.name, chip, sorted(overrides.items()), toolchain_digest()
+    return board.name, chip, sorted(overrides.items()), toolchain_digest()
+
+
+def _attempt(target: Target, board: Board, mhz: float, baud: int, seed: int) -> _Attempt:
+    key = board_key(board)
     pll, _ = cached_value("pll", (*key, mhz), Pll, lambda folder: design_pll(board, mhz, folder))
     design = link_verilog(target, pll.mhz, baud)
 

@@ -73,7 +73,7 @@ class Model(ABC):
 
     @property
     def core_inputs(self) -> int:
-        """How many numbers `to_core` makes of a sample."""
+        """How many features, or characters, of a sample are used."""
         return self.features
 
     @property
@@ -257,8 +257,9 @@ def load(path: StrPath) -> Model:
             Schema.model_validate(description["schema"]), description, arrays
         )
         table = model.schema.table  # One sample shows whether the parts of it fit together.
-        sample = [""] if table and table.is_text else model.fill[None]
-        model.predict(sample, task=model.schema.tasks[-1].name)
+        sample = np.array([[""]]) if table and table.is_text else model.fill[None]
+        last = np.array([len(model.schema.tasks) - 1])
+        model.labels(model.winning_rows(model.to_core(sample), last), last)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} does not hold a model that this hdloom knows") from error
     return model

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from hdloom.errors import InputError
 from hdloom.files import StrPath, digest
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 only adds to version 1: the kind `sequence`, and the array `kept`."""
 
 Arrays = Mapping[str, NDArray[Any]]
 

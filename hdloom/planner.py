@@ -52,7 +52,9 @@ def plan(
     """
     kind = model.design_type()
     if luts is not None and (board is None or folding is not None):
-        raise InputError("--luts needs --board, and cannot go with --folding")
+        raise InputError(
+            "--luts needs --board" if board is None else "give --luts or --folding, not both"
+        )
     if board is None:
         return Target(kind.default(model) if folding is None else kind.folded(model, folding))
 

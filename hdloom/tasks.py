@@ -34,6 +34,8 @@ class Sorted(NamedTuple):
     x: Numbers
     tasks: Integers
     rows: Integers
+    sources: Integers
+    """A number for the recording or the document that each came from."""
 
     @property
     def groups(self) -> Integers:
@@ -41,11 +43,10 @@ class Sorted(NamedTuple):
         return self.tasks * MAX_CLASSES + self.rows
 
     def only(self, chosen: Bits) -> "Sorted":
-        return (
-            self
-            if chosen.all()
-            else Sorted(self.schema, self.x[chosen], self.tasks[chosen], self.rows[chosen])
-        )
+        if chosen.all():
+            return self
+        x, tasks, rows, sources = self[1:]
+        return Sorted(self.schema, x[chosen], tasks[chosen], rows[chosen], sources[chosen])
 
 
 def sort_into_tasks(
@@ -111,7 +112,12 @@ def sort_into_tasks(
     spellings = [str(label) for each in described for label in each.labels]
     by_label = (schema.split or split is not None) and len(set(spellings)) == len(spellings)
     schema = schema.model_copy(update={"tasks": tuple(described), "split": by_label})
-    return Sorted(schema, data.x, tasks, rows).only(tasks >= 0)
+    sources = (
+        np.zeros(len(data), np.int64)
+        if data.recordings is None
+        else np.unique(data.recordings, return_inverse=True)[1]
+    )
+    return Sorted(schema, data.x, tasks, rows, sources).only(tasks >= 0)
 
 
 def _extended(known: Sequence[Label], given: NDArray[np.generic]) -> list[Label]:
@@ -172,14 +178,11 @@ def rank_in_group(groups: Integers) -> Integers:
     return ranks
 
 
-def hold_out(samples: Sorted, rng: np.random.Generator | None) -> Bits:
-    """A share of each class of each task, rounded down so that rare ones keep theirs.
-
-    It is random or, without `rng`, the last of each.
-    """
+def hold_out(samples: Sorted, ranks: NDArray[np.number]) -> Bits:
+    """The first by `ranks` of each class: a share, rounded down so that rare ones keep theirs."""
     groups = samples.groups
     share = min(_HELD_OUT_SHARE, _HELD_OUT_SAMPLES / len(groups))
-    order = np.argsort(rng.random(len(groups)) if rng else -np.arange(len(groups)), kind="stable")
+    order = np.argsort(ranks, kind="stable")
     _, which, sizes = np.unique(groups[order], return_inverse=True, return_counts=True)
     held = np.empty(len(groups), bool)
     held[order] = rank_in_group(which) < (share * sizes).astype(int)[which]

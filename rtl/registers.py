@@ -50,8 +50,8 @@ BIT_MEANINGS = {
     "RESULT": "A result is waiting",
     "READY": "DATA can be written",
     "IDLE": "No sample, or part of one, is in the core",
-    "REGISTERS": "Samples and results go through the registers, and any streams stop",
-    "FLUSH": "Writing 1 empties the core, and keeps its model",
+    "REGISTERS": "Once the samples under way are answered, others go through the registers",
+    "FLUSH": "Writing 1 empties the core and keeps its model. Even a result on offer is withdrawn",
 }
 NUMBER_BITS = len(Register).bit_length()
 RESULT = data.StructLayout({"row": 32, "distance": 32, "runner_up": 32})
@@ -107,16 +107,21 @@ class RegisterFile(wiring.Component):
         shape, flush = self._shape, Signal()
         m.submodules.whole = whole = ResetInserter(flush)(self._whole)
         m.submodules.core = core = ResetInserter(flush)(self._core)
-        by_registers = Signal() if self._streams else Const(1)
+        wanted, by_registers = (Signal(), Signal()) if self._streams else (Const(1), Const(1))
         task, address = Signal(index(shape.tasks)), Signal(ADDRESS)
         word = stream.Signature(self.i.p.shape()).create(path=("word",))
-        idle, discard = whole.idle & ~word.valid, Signal()
+        shifted, discard = Signal(), Signal()
+        last = self.write_number == Register.DATA_LAST.number
+        part = Counter(m, shape.word_writes, shifted | flush, restart=last | flush, name="part")
+        idle = whole.between & ~whole.bad.valid & ~word.valid & part.first
+        ready = wanted & by_registers & ~word.valid
+        streaming = ~by_registers & ~(wanted & whole.between)
 
         m.d.comb += [
-            whole.i.valid.eq(Mux(by_registers, word.valid, self.i.valid)),
+            whole.i.valid.eq(Mux(by_registers, word.valid, self.i.valid & streaming)),
             whole.i.p.eq(Mux(by_registers, word.p, self.i.p)),
             whole.i.p.task.eq(task | Mux(by_registers, 0, self.i.p.task)),
-            self.i.ready.eq(whole.i.ready & ~by_registers),
+            self.i.ready.eq(whole.i.ready & streaming),
             core.i.valid.eq(whole.o.valid),
             core.i.p.eq(whole.o.p),
             whole.o.ready.eq(core.i.ready),
@@ -130,8 +135,8 @@ class RegisterFile(wiring.Component):
 
         readable = {
             Register.ID: shape.identity,
-            Register.STATUS: Cat(core.o.valid & ~discard, by_registers & ~word.valid, idle),
-            Register.CONTROL: by_registers,
+            Register.STATUS: Cat(core.o.valid & ~discard, ready, idle),
+            Register.CONTROL: wanted,
             Register.TASK: task,
             Register.ROW: self.o.p.row,
             Register.DISTANCE: self.o.p.distance,
@@ -160,7 +165,10 @@ class RegisterFile(wiring.Component):
         with m.If(written(Register.CONTROL)):
             m.d.sync += flush.eq((value & ControlBit.FLUSH).any())
             if self._streams:
-                m.d.sync += by_registers.eq((value & ControlBit.REGISTERS).any())
+                m.d.sync += wanted.eq((value & ControlBit.REGISTERS).any())
+        if self._streams:
+            with m.If(idle):
+                m.d.sync += by_registers.eq(wanted)
         with m.If(written(Register.TASK, when=value < shape.tasks)):
             m.d.sync += task.eq(value)
         with m.If(core.load.valid):
@@ -169,9 +177,7 @@ class RegisterFile(wiring.Component):
             m.d.sync += address.eq(value)
 
         # A word is shifted in 32 bits at a time. One that DATA_LAST cuts short spoils its frame.
-        shifted = written(Register.DATA, Register.DATA_LAST, when=by_registers & ~word.valid)
-        last = self.write_number == Register.DATA_LAST.number
-        part = Counter(m, shape.word_writes, shifted | flush, restart=last | flush, name="part")
+        m.d.comb += shifted.eq(written(Register.DATA, Register.DATA_LAST, when=ready))
         parts_so_far = Signal(32 * shape.word_writes, reset_less=True)
         m.d.comb += word.p.data.eq(parts_so_far)
         with m.If(whole.i.ready | flush):

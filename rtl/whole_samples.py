@@ -12,7 +12,7 @@ class WholeSamples(wiring.Component):
 
     Ports: `i` has `last` on a frame's last word. `bad` gives a bit for each sample, which is high if
     its frame had the wrong length, or a last word that was `spoilt` or had an unknown task. Up to
-    `depth` of those wait to be taken. `idle` is high when no frame has begun, and no bit waits.
+    `depth` of those wait to be taken. `between` is high when no frame has begun.
     """
 
     def __init__(self, *, bits: int, beats: int, tasks: int, depth: int) -> None:
@@ -23,7 +23,7 @@ class WholeSamples(wiring.Component):
                 "i": In(stream.Signature(data.StructLayout({**word, "last": 1, "spoilt": 1}))),
                 "o": Out(stream.Signature(data.StructLayout(word))),
                 "bad": Out(stream.Signature(1)),
-                "idle": Out(1),
+                "between": Out(1),
             }
         )
 
@@ -41,7 +41,7 @@ class WholeSamples(wiring.Component):
             self.i.ready.eq(dropping | ~padding & self.o.ready & verdicts.w_rdy),
             verdicts.w_en.eq(moved & beat.last),
             verdicts.w_data.eq(padding | ~word.last | word.spoilt | ~known),
-            self.idle.eq(beat.first & ~dropping & ~self.bad.valid),
+            self.between.eq(beat.first & ~dropping),
         ]
         with m.If(moved):
             m.d.sync += [

@@ -6,11 +6,9 @@ from pathlib import Path
 
 import pytest
 
-PAGES = [
-    page
-    for page in (Path(__file__).parents[1] / "docs").glob("*.md")
-    if re.search("```(sh|python)", page.read_text())
-]
+ROOT = Path(__file__).parents[1]
+MANUAL = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+PAGES = [page for page in ROOT.glob("docs/*.md") if re.search("```(sh|python)", page.read_text())]
 
 
 @pytest.mark.slow
@@ -25,3 +23,15 @@ def test_examples(cli, page, capsys):
             for program, *arguments in map(shlex.split, code.splitlines()):
                 assert program == "hdloom"
                 assert cli(*arguments)
+
+
+@pytest.mark.parametrize("page", sorted(MANUAL), ids=lambda page: page.name)
+def test_links_and_benchmarks_exist(page):
+    text = page.read_text()
+    for file, anchor in re.findall(r"\]\((?!https)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+    assert all((ROOT / script).exists() for script in re.findall(r"benchmarks/\w+\.py", text))

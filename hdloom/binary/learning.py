@@ -12,7 +12,6 @@ from hdloom.binary.model import BinaryModel, TaskState, superpose
 from hdloom.errors import InputError, check_range
 from hdloom.golden import rules
 from hdloom.golden.bits import Integers, Packed
-from hdloom.golden.classifier import Classifier
 from hdloom.model import Data, Model
 from hdloom.tasks import Split, sort_into_tasks
 
@@ -66,15 +65,7 @@ def learn(
             states.append(
                 learn_task(model.rule, *lesson, classes, model.dim, rng, model.core_inputs)
             )
-    classifier = Classifier(encoder, superpose(model.rule, states))
-    return replace(
-        model,
-        schema=samples.schema,
-        classifier=classifier,
-        states=tuple(states),
-        validation=None,
-        trial=None,
-    )
+    return model.grown(samples.schema, states, superpose(model.rule, states))
 
 
 def _continued(

@@ -105,6 +105,18 @@ class BinaryModel(Model):
         )
         return replace(self, capacity=(tasks, classes))
 
+    def grown(self, schema: Schema, states: Sequence[TaskState], memory: AssociativeMemory) -> Self:
+        """After more learning, which its validation figure no longer describes."""
+        classifier = replace(self.classifier, memory=memory)
+        return replace(
+            self,
+            schema=schema,
+            classifier=classifier,
+            states=tuple(states),
+            validation=None,
+            trial=None,
+        )
+
     def learner_state(self) -> LearnerState:
         """What a learning core holds when it knows this model."""
         assert self.capacity

@@ -1,7 +1,6 @@
 """Teaching a board, and reading back what it has learned."""
 
 import logging
-from dataclasses import replace
 
 import numpy as np
 
@@ -130,12 +129,4 @@ def learn_on_chip(
             queries = encode(x, model.fill, model.quantiser, model.classifier.encoder)
             states.append(tallied(queries, rows, classes, model.dim)._replace(counters=8 * votes))
         memory = AssociativeMemory(teacher.read().memory.rows[: max(row_counts)], row_counts)
-    classifier = replace(model.classifier, memory=memory)
-    return replace(
-        model,
-        schema=samples.schema,
-        classifier=classifier,
-        states=tuple(states),
-        validation=None,
-        trial=None,
-    )
+    return model.grown(samples.schema, states, memory)

@@ -164,7 +164,7 @@ class SearchingDesign(Design[M]):
         absent = search.absent
         distances = absent - fold(absent - trace.distances, 1, search.parallel)
         return {
-            "query": words(bits=queries),
+            "query": words(bits=queries, task=tasks.repeat(search.replay.beats)),
             "distances": words(rows=to_bits(distances, absent.bit_length())),
             "o": words(**trace.match._asdict()),
         }

@@ -1,5 +1,6 @@
 """A binary model of text, or of windows of sensor rows."""
 
+import logging
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -10,8 +11,8 @@ from numpy.typing import NDArray
 from hdloom.binary.model import BinaryModel, dump_encoder, restore_encoder
 from hdloom.data.dataset import Dataset
 from hdloom.data.windows import pieces, windows
-from hdloom.errors import InputError, check_range
-from hdloom.golden.bits import Integers
+from hdloom.errors import InputError, check_range, some
+from hdloom.golden.bits import Integers, batches
 from hdloom.golden.ngram import BLANK, NGramEncoder
 from hdloom.golden.quantiser import Quantiser
 from hdloom.golden.task_key import MAX_TASKS
@@ -20,6 +21,8 @@ from hdloom.model_file import Arrays
 if TYPE_CHECKING:
     from hdloom.binary.sequence_design import SequenceDesign
 
+
+_log = logging.getLogger(__name__)
 
 MAX_STEPS, MAX_NGRAM = 4096, 16
 
@@ -31,7 +34,7 @@ def check_lengths(steps: int, n: int) -> None:
 
 def _codes(texts: NDArray[Any], steps: int) -> NDArray[np.uint32]:
     """The first `steps` code points of each text, padded with zeros."""
-    return np.asarray(texts[:, 0].astype(f"U{steps}")).view(np.uint32).reshape(len(texts), steps)
+    return np.ravel(texts).astype(f"U{steps}").view(np.uint32).reshape(-1, steps)
 
 
 def _plain(character: str) -> str:
@@ -53,7 +56,7 @@ class Alphabet:
         """The commonest characters in `texts`."""
         counts = np.bincount(np.frombuffer("".join(texts[:, 0]).encode("utf-32-le"), np.uint32))
         seen = [chr(code) for code in np.argsort(-counts, kind="stable") if code and counts[code]]
-        kept = sorted(list(dict.fromkeys(map(_plain, seen)))[: MAX_TASKS - 1])
+        kept = sorted(list(dict.fromkeys(map(_plain, seen)))[: MAX_TASKS - 1])  # A symbol is a key.
         number = {character: n for n, character in enumerate(kept, start=BLANK + 1)}
         spellings = {*seen, *"".join(kept).upper(), *kept, *"\t\n\r\xa0"}
         known = sorted(each for each in spellings if _plain(each) in number)
@@ -97,7 +100,27 @@ class SequenceModel(BinaryModel):
         steps, stride = self.grams.steps, self.schema.stride
         if stride and data.x.shape[1] * steps == self.features and len(data.sample_shape) < 2:
             return windows(data, steps, stride, one_label=training)
-        return pieces(data, steps) if training and data.is_text else data
+        if data.is_text:
+            self._check_alphabet(
+                data := pieces(data, steps) if training else data, training=training
+            )
+        return data
+
+    def _check_alphabet(self, texts: Dataset, *, training: bool) -> None:
+        steps = self.grams.steps
+        symbols = (self.to_core(texts.x[batch]) for batch in batches(len(texts), steps))
+        known = np.concatenate([(each != BLANK).sum(axis=1) for each in symbols])
+        unread = (known < self.grams.n) | (
+            2 * known < np.strings.str_len(texts.x[:, 0]).clip(max=steps)
+        )
+        if training:
+            labels = texts.require_labels()
+            if lost := np.setdiff1d(labels, labels[~unread]).tolist():
+                raise InputError(
+                    f"the model's alphabet lacks the characters of {some(lost)}; train afresh"
+                )
+        if unread.any():
+            _log.warning("%d texts have too few known characters to mean much", unread.sum())
 
     def learning(self, tasks: int, classes: int | None = None) -> Self:
         raise InputError("a model of sequences cannot learn on the chip; use `learn` on the host")

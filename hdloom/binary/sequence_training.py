@@ -3,11 +3,11 @@
 import numpy as np
 
 from hdloom.binary.fitting import Recipe, calibrate, fit
+from hdloom.binary.leaks import of_the_same_source, overlapping, sharing_rows
 from hdloom.binary.sequence_model import Alphabet, SequenceModel, check_lengths
 from hdloom.data.dataset import Dataset
 from hdloom.data.windows import pieces, windows
 from hdloom.errors import InputError, check_range
-from hdloom.golden.bits import Bits
 from hdloom.golden.ngram import NGramEncoder
 from hdloom.golden.quantiser import Quantiser
 from hdloom.tasks import Split, hold_out, sort_into_tasks
@@ -37,9 +37,7 @@ def train_on_sequences(
     check_range("dim", recipe.dim, MIN_DIM, 1 << 30)
     if data.is_text:
         return _on_texts(data, split, recipe, NGramEncoder(recipe.dim, n, steps))
-    if len(data.sample_shape) < 2:
-        data = windows(data, steps, stride, one_label=True)
-    return _on_windows(data, split, recipe, n, stride)
+    return _on_windows(data, split, recipe, n, steps, stride)
 
 
 def _steps(data: Dataset, window: int | None) -> int:
@@ -62,18 +60,28 @@ def _on_texts(
     samples = sort_into_tasks(pieces(data, encoder.steps), split)
     if not samples.x.any():
         raise InputError("every text is empty")
-    alphabet, held = Alphabet.of(samples.x, encoder.steps), hold_out(samples, recipe.rng)
-    return fit(SequenceModel, samples, recipe, np.zeros(1), alphabet, encoder, held=held)
+    held = hold_out(samples, recipe.rng.random(samples.sources.max() + 1)[samples.sources])
+    alphabet, tainted = Alphabet.of(samples.x, encoder.steps), of_the_same_source(samples, held)
+    return fit(
+        SequenceModel, samples, recipe, np.zeros(1), alphabet, encoder, held=held, tainted=tainted
+    )
 
 
 def _on_windows(
-    data: Dataset, split: Split | None, recipe: Recipe, n: int, stride: int
+    data: Dataset, split: Split | None, recipe: Recipe, n: int, steps: int, stride: int
 ) -> SequenceModel:
-    samples, steps = sort_into_tasks(data, split), data.sample_shape[0]
+    uncut = len(data.sample_shape) < 2
+    samples = sort_into_tasks(
+        windows(data, steps, stride, one_label=True) if uncut else data, split
+    )
     samples = samples._replace(schema=samples.schema.model_copy(update={"stride": stride}))
-    held = hold_out(samples, None)
-    tainted = overlapping(held, steps, stride)
-    fill, quantiser, step = calibrate(samples, ~tainted, recipe, steps=steps)
+    held = hold_out(samples, -np.arange(len(samples.x)))
+    tainted = of_the_same_source(samples, held) | (
+        overlapping(held, steps, stride) if uncut else sharing_rows(samples, held, steps)
+    )
+    fill, quantiser, step = calibrate(
+        samples, ~held if tainted.all() else ~tainted, recipe, steps=steps
+    )
     return fit(
         SequenceModel,
         samples,
@@ -84,10 +92,3 @@ def _on_windows(
         held=held,
         tainted=tainted,
     )
-
-
-def overlapping(chosen: Bits, steps: int, stride: int) -> Bits:
-    """The windows that may share a row with a chosen one."""
-    reach = (steps - 1) // stride
-    before = np.cumsum(np.pad(chosen, (reach + 1, reach)))
-    return np.asarray(before[2 * reach + 1 :] > before[: len(chosen)])

@@ -47,7 +47,11 @@ def train(
     check_range("seed", seed, 0, 2**62)
     check_range("epochs", epochs := 60 if epochs is None else epochs, 1, 10_000)
     recipe = Recipe(rule, dim, levels, seed, np.random.default_rng(seed))
-    data = data.checked() if isinstance(data, Dataset) else read_data(data, signal=bool(window))
+    data = (
+        data.checked()
+        if isinstance(data, Dataset)
+        else read_data(data, signal=bool(window or ngram))
+    )
     if data.is_text or (ngram, window, stride) != (None, None, None):
         if features is not None:
             raise InputError("--features does not apply to sequences")
@@ -59,7 +63,7 @@ def train(
         raise InputError(f"--shift needs images, and these samples have the shape {shape}")
     check_range("shift", shift, 0, min(shape[:2]) // 2)
     check_range("features", 1 if features is None else features, 1, MAX_FEATURES)
-    held = hold_out(samples, recipe.rng)
+    held = hold_out(samples, recipe.rng.random(len(samples.x)))
     fill, quantiser, encoder = calibrate(samples, ~held, recipe, features=features)
     votes = None
     if rule == "learned":

@@ -59,7 +59,7 @@ def train_bridge(
         ("seed", seed, 0, 2**62),
     ):
         check_range(name, value, least, most)
-    schema, x, _, rows = _numbers(data)
+    schema, x, _, rows, _ = _numbers(data)
     if len(schema.tasks) > 1:
         raise InputError("a Bridge network learns one task, and the data has several")
     rng = np.random.default_rng(seed)
@@ -131,7 +131,7 @@ def pretrain_extractor(data: Data, *, epochs: int = EXTRACTOR_EPOCHS, seed: int 
     require_torch("training a feature extractor")
     from hdloom.bridge.autoencoder import train_extractor
 
-    schema, x, _, rows = _numbers(data)
+    schema, x, _, rows, _ = _numbers(data)
     if not is_image(schema.sample_shape):
         raise InputError(
             f"a feature extractor needs images of at least 16 × 16 pixels, not {schema.sample_shape}"

@@ -51,7 +51,7 @@ def explore(
     from hdloom.explorer.workers import workers
 
     reading = {name: value for name, value in o.reading(context).items() if value is not None}
-    samples = hdloom.read_data(data, signal=bool(window), **reading)
+    samples = hdloom.read_data(data, signal=bool(window or ngram), **reading)
     training = "split", "features", "shift", "epochs", "ngram", "window", "stride", "seed"
     with workers(scheduler, jobs) as executor:
         result = hdloom.explore(

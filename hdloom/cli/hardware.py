@@ -24,10 +24,8 @@ def _simulation_lines(result: "Simulated", what: str = "Verilog") -> list[str]:
     ]
     if result.accuracy is not None:
         lines.append(f"Accuracy   {result.accuracy:.2%}")
-    return [
-        *lines,
-        f"Cycles     {result.cycles_per_sample:,} per sample, {result.latency_cycles:,} of latency",
-    ]
+    period, latency = result.cycles_per_sample, result.latency_cycles
+    return [*lines, f"Cycles     {period:,} per sample, {latency:,} from first word to result"]
 
 
 def _memory_line(result: "Built | Generated") -> str:

@@ -46,7 +46,7 @@ def train(
 ) -> None:
     """Train a binary HDC model."""
     check_output(output, data, labels)
-    samples = hdloom.read_data(data, signal=bool(window), **o.reading(context))
+    samples = hdloom.read_data(data, signal=bool(window or ngram), **o.reading(context))
     model = hdloom.train(
         samples,
         split=split,
@@ -124,8 +124,15 @@ def save_and_report(
         "samples": samples,
     }
     count = "one task" if len(tasks) == 1 else f"{len(tasks)} tasks"
-    line = f"{output}: {classes} classes in {count}, {model.features} features, D = {model.dim}"
-    lines = [line]
+    inputs = f"{model.features} features"
+    if model.schema.table and model.schema.table.is_text:
+        inputs = f"up to {model.core_inputs} characters"
+    elif model.schema.stride:
+        steps = model.schema.sample_shape[0]
+        inputs = f"windows of {steps} rows × {model.features // steps} channels"
+    elif model.core_inputs < model.features:
+        inputs = f"{model.core_inputs} of {inputs}"
+    lines = [f"{output}: {classes} classes in {count}, {inputs}, D = {model.dim}"]
     if validation:
         accuracy, majority, held = validation
         result |= {

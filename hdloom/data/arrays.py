@@ -29,13 +29,13 @@ def _check_header(name: str, file: IO[bytes], stored_bytes: int) -> None:
         raise InputError(f"it is damaged: `{name}` is too short for its shape {shape}")
 
 
-def read_npz(path: Path) -> Dataset:
+def read_npz(path: Path, *, recordings: bool) -> Dataset:
     try:
         with zipfile.ZipFile(path) as archive:
             arrays = {}
             for member in archive.infolist():
                 name = member.filename.removesuffix(".npy").lower()
-                if name in ("x", "y", "task", "recording"):
+                if name in ("x", "y", "task") or (recordings and name == "recording"):
                     with archive.open(member) as file:
                         _check_header(name, file, member.file_size)
                         file.seek(0)

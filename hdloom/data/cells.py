@@ -22,8 +22,8 @@ Text = NDArray[Any]
 MISSING = ("", "na", "n/a", "nan", "null", "?", "#n/a")
 MAX_TEXT_BYTES = 1 << 31
 
-_SEPARATORS = "\t;|, "
-"""In order of preference: commas may be decimal points, and spaces may be anywhere."""
+_SEPARATORS = "\t;|,"
+"""In order of preference: commas may be decimal points."""
 _HEAD_LINES = 200
 _CHUNK_CELLS = 1 << 18
 
@@ -49,10 +49,11 @@ def open_text(path: Path) -> Iterator[TextIO]:
         raise InputError("it is not UTF-8 text; save it as CSV or text in UTF-8") from error
 
 
-def read_cells(path: Path) -> Cells:
+def read_cells(path: Path, *, spaces: bool = True) -> Cells:
+    """`spaces` says whether cells may have only spaces between them."""
     with open_text(path) as file:
         head = list(islice(file, _HEAD_LINES))
-        separator, width = _layout(head)
+        separator, width = _layout(head, _SEPARATORS + " " * spaces)
         return _grid(_rows(chain(head, file), separator), width)
 
 
@@ -75,9 +76,9 @@ def _rows(
         ) from error
 
 
-def _layout(head: list[str]) -> tuple[str, int]:
+def _layout(head: list[str], separators: str) -> tuple[str, int]:
     """The first separator that cuts most rows into the same number of cells, and that number."""
-    for separator in _SEPARATORS:
+    for separator in separators:
         widths = [len(row) for _, row in _rows(head, separator, strict=False)]
         if not widths:
             raise InputError("the file is empty")

@@ -37,6 +37,8 @@ class Table(BaseModel, frozen=True):
     label: Column | None
     task: Column | None
     recording: Column | None = None
+    signal: bool = False
+    """Whether its rows were read as steps in time."""
 
     @property
     def is_text(self) -> bool:
@@ -137,7 +139,9 @@ class Dataset:
 
     def require_labels(self) -> NDArray[np.generic]:
         if self.labels is None:
-            raise InputError("the data has no labels: it needs a label column, or an array `y`")
+            raise InputError(
+                "the data has no labels: name their column with --label, or give an array `y`"
+            )
         return self.labels
 
 

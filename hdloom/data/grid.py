@@ -24,6 +24,7 @@ _NUMBER = re.compile(
     r"[$€£]?[-+−]?([.,]?\d[\d.,'\s]*(e[-+]?\d+)?|inf(inity)?)[%$€£]?", re.IGNORECASE
 )
 """Anything that looks like a number, however it is grouped or marked."""
+_WHOLE = re.compile(r"\d+(\.0+)?")
 _DECIMAL = re.compile(r"-?\d*[.,]\d+")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 """A number whose one mark could be a decimal point, or could set off thousands."""
@@ -42,18 +43,19 @@ def _mostly_numbers(text: Text) -> bool:
     return bool(2 * _where(_NUMBER.fullmatch, sample).sum() >= (~_missing(sample)).sum())
 
 
-def _has_header(text: Text, known_names: Iterable[str], *, likely: bool) -> bool:
+def _has_header(text: Text, known_names: Iterable[str], *, likely: bool, prose: bool) -> bool:
     """A header has a name that we expect, or words that are unlike what is under them.
 
     If one is `likely`, so has a row of column numbers, or of numbers and a word that is no class.
+    In `prose` every row is unlike the others, so only a name counts.
     """
     first, body = text[0], text[1:]
     words = ~_where(_NUMBER.fullmatch, first) & ~_missing(first)
     unique = [n for n in np.flatnonzero(words) if first[n] not in body[:, n]]
     if {names.folded(first[n]) for n in unique} & set(map(names.folded, known_names)):
         return True
-    if not len(body):
-        return bool(words.all())
+    if prose or not len(body):
+        return not prose and bool(words.all())
     digits = [int(cell) for cell in first.tolist() if cell.isdecimal()]
     if likely and digits == list(range(max(4, len(first) - 2, len(digits)))):
         return True  # What pandas writes for columns without names.
@@ -70,8 +72,10 @@ def _has_header(text: Text, known_names: Iterable[str], *, likely: bool) -> bool
 class Grid:
     """Without a header, a column's name is its position."""
 
-    def __init__(self, cells: Cells, known_names: Iterable[str], *, header_likely: bool) -> None:
-        self.named = _has_header(cells.text, known_names, likely=header_likely)
+    def __init__(
+        self, cells: Cells, known_names: Iterable[str], *, header_likely: bool, prose: bool = False
+    ) -> None:
+        self.named = _has_header(cells.text, known_names, likely=header_likely, prose=prose)
         self._text, self._lines = cells.text[self.named :], cells.lines[self.named :]
         self.rows, self.width = self._text.shape
         if not self.rows:
@@ -113,7 +117,7 @@ class Grid:
     def is_row_number(self, column: Column) -> bool:
         """Whether it names rows: its values are all different, and are whole numbers or text."""
         text = self.cells(column)
-        whole = bool(np.strings.isdecimal(text).all())
+        whole = bool(_where(_WHOLE.fullmatch, text).all())
         return len(np.unique(text)) == self.rows and (whole or not _mostly_numbers(text))
 
     def categories(self, column: Column) -> tuple[str, ...] | None:

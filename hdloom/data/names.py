@@ -1,7 +1,9 @@
 """Labels and task names: their order, and finding them again however a file spells them."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +28,7 @@ def unified(names: NDArray[np.str_]) -> NDArray[np.str_]:
     spellings, inverse, counts = np.unique(names, return_inverse=True, return_counts=True)
     forms = [
         re.sub(r"^(-?\d+)\.0+$", r"\1", name.casefold() if len(name) > 1 else name)
-        for name in spellings.tolist()
+        for name in map(partial(unicodedata.normalize, "NFC"), spellings.tolist())
     ]
     usual = {forms[n]: spellings[n] for n in np.argsort(counts, kind="stable")}
     return np.asarray(np.array([usual[form] for form in forms])[inverse])

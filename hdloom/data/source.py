@@ -9,7 +9,7 @@ from hdloom.data.dataset import Dataset, Table
 from hdloom.data.label_file import read_label_file
 from hdloom.data.named import NAMES, read_named
 from hdloom.data.table import Choices, read_table
-from hdloom.data.texts import read_lines, read_text_folder, text_files
+from hdloom.data.texts import is_lines, read_lines, read_text_folder, text_files
 from hdloom.errors import InputError
 from hdloom.files import StrPath
 
@@ -32,7 +32,7 @@ def read_data(
     A name or a folder may end in `:train` or `:test`, and otherwise gives `part`. `label`, `task`,
     `recording` and `text` choose a table's columns, by name or index. `labels` is a second file
     that has the labels. `like` is a model's `layout`. The rows of a `signal` are steps in time:
-    a column called `recording` then marks recordings, and `time` or `timestamp` is no feature.
+    a column called `recording` then marks recordings, and one that keeps time is no feature.
     """
     given = os.fspath(source)
     stem, _, suffix = given.rpartition(":")
@@ -40,9 +40,9 @@ def read_data(
     name, part = (stem, suffix) if explicit else (given, part)
     path, label_file = Path(name), None if labels is None else Path(labels)
     choices = Choices(*(None if c is None else str(c) for c in (label, task, recording, text)))
-    wants_text, has_idx = isinstance(like, Table) and like.is_text, any(path.glob("*idx*"))
+    has_idx = any(path.glob("*idx*"))
     try:
-        if name.lower() in NAMES and not path.is_file() and not has_idx:
+        if name.lower() in NAMES and not (path.is_file() or has_idx or text_files(path)):
             data = read_named(name.lower(), part)
         elif path.is_dir() and not explicit and not has_idx and text_files(path):
             data = read_text_folder(path)
@@ -53,8 +53,8 @@ def read_data(
         elif explicit:
             raise InputError("only a named set or a folder of IDX files has parts")
         elif path.suffix.lower() == ".npz":
-            data = read_npz(path)
-        elif path.suffix.lower() == ".txt" and wants_text and not any(choices):
+            data = read_npz(path, recordings=signal or bool(choices.recording))
+        elif isinstance(like, Table) and not any(choices) and is_lines(path, like):
             data = read_lines(path)
         else:
             return read_table(

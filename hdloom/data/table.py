@@ -9,6 +9,7 @@ import numpy as np
 
 from hdloom.data import names
 from hdloom.data.cells import read_cells
+from hdloom.data.clocks import find_clocks, only_rises, split_at_restarts
 from hdloom.data.dataset import Column, Dataset, Numbers, Table, check_size
 from hdloom.data.grid import LABEL_NAMES, Grid
 from hdloom.data.label_file import read_label_file
@@ -18,8 +19,8 @@ _log = logging.getLogger(__name__)
 
 _ROW_NAMES = ("", "id", "index", "unnamed: 0")
 """Row numbers give away the label in a sorted file, and mean nothing in the next one."""
-_CLOCK_NAMES = ("time", "timestamp")
-"""The same goes for these, in a signal."""
+_CHECKED_COLUMNS = 4
+"""Columns that keep count come first in a table."""
 
 
 class Choices(NamedTuple):
@@ -54,40 +55,52 @@ def read_table(
     known = [name for name in (*LABEL_NAMES, *choices) if name]
     if isinstance(like, Table) and like.named:
         known += [column.name for column in (*like.features, like.label) if column]
+    wants_text = bool(choices.text) or (isinstance(like, Table) and like.is_text)
     grid = Grid(
-        read_cells(path),
+        read_cells(path, spaces=not wants_text),
         known,
         header_likely=like.named if isinstance(like, Table) else like is None,
+        prose=wants_text and isinstance(like, Table) and not like.named,
     )
-    given = key = None
+    signal = signal or bool(choices.recording)
+    given, unused = None, list[Column]()
     if labels:
-        given, key = read_label_file(labels, choices.label, grid.rows, grid)
+        given, unused = read_label_file(labels, choices.label, grid.rows, grid)
         choices = choices._replace(label=None)
     roles = _Roles(
         *(grid.chosen(f"--{role}", choice) for role, choice in choices._asdict().items())
     )
-
-    clocks = [column for name in _CLOCK_NAMES for column in grid.all_called(name) if signal]
     if signal:
         roles = roles._replace(recording=roles.recording or grid.called("recording"))
+    unused += (clocks := find_clocks(grid, _others(grid, *roles, *unused)) if signal else [])
 
     if like is None:
         if not labels:
-            roles = roles._replace(label=roles.label or _usual_label(grid, *roles))
-        features = _for_training(grid, roles, [key, *clocks])
+            roles = roles._replace(label=roles.label or _usual_label(grid, roles, unused))
+        features = _for_training(grid, roles, unused)
+        _point_out_leaks(grid, features, clocks, signal=signal)
     elif isinstance(like, Table):
         features, roles = _like_table(grid, like, roles)
+        clocks = [
+            each for each in clocks if each.position not in {column.position for column in features}
+        ]
     else:
-        features, roles = _like_array(grid, like, roles, [key, *clocks])
+        features, roles = _like_array(grid, like, roles, unused)
 
     if given is None and roles.label and labelled:
         given = grid.names(roles.label)
     x = grid.cells(features[0])[:, None] if features[0].text else _numbers(grid, features)
-    table = Table(width=grid.width, named=grid.named, features=tuple(features), **roles._asdict())
+    table = Table(
+        width=grid.width,
+        named=grid.named,
+        features=tuple(features),
+        signal=signal,
+        **roles._asdict(),
+    )
     tasks, recordings = (
         grid.names(column) if column else None for column in (roles.task, roles.recording)
     )
-    return Dataset(x, given, tasks, x.shape[1:], table, recordings)
+    return Dataset(x, given, tasks, x.shape[1:], table, split_at_restarts(grid, clocks, recordings))
 
 
 def _numbers(grid: Grid, features: list[Column]) -> Numbers:
@@ -105,12 +118,11 @@ def _others(grid: Grid, *taken: Column | None) -> list[Column]:
     return [column for column in grid.columns if column not in skipped]
 
 
-def _usual_label(grid: Grid, *taken: Column | None) -> Column:
+def _usual_label(grid: Grid, roles: _Roles, unused: list[Column]) -> Column:
     for name in LABEL_NAMES:
         if column := grid.called(name):
             return column
-    *_, text = taken
-    if len(columns := _others(grid, *taken)) < (1 if text else 2):
+    if len(columns := _others(grid, *roles, *unused)) < (1 if roles.text else 2):
         raise InputError("a table needs a label column and at least one feature column")
     first, last = columns[0], columns[-1]
     if not grid.is_numeric(first) and grid.categories(first):
@@ -124,7 +136,7 @@ def _usual_label(grid: Grid, *taken: Column | None) -> Column:
     return last
 
 
-def _for_training(grid: Grid, roles: _Roles, unused: list[Column | None]) -> list[Column]:
+def _for_training(grid: Grid, roles: _Roles, unused: list[Column]) -> list[Column]:
     for role, column in roles._asdict().items():
         if column and (first := roles._fields[roles.index(column)]) != role:
             raise InputError(f"column {column.name!r} cannot be both the {first} and the {role}")
@@ -137,13 +149,33 @@ def _for_training(grid: Grid, roles: _Roles, unused: list[Column | None]) -> lis
             features.append(column.model_copy(update={"categories": categories}))
         else:
             texts.append(column)
+    values = (features[0].categories if len(features) == 1 and not texts else None) or [""]
+    if np.mean([value.count(" ") for value in values]) >= 2:  # Sentences that repeat.
+        features, texts = [], features
     if not features and len(texts) == 1:
-        return [texts[0].model_copy(update={"text": True})]
+        return [texts[0].model_copy(update={"text": True, "categories": None})]
     if not features:
         raise InputError("the table has no feature columns" + "; give --text" * bool(texts))
     for column in texts:
-        _log.warning("Column %r is free text, so it is not a feature; see --text", column.name)
+        _log.warning("Column %r is text with too many values to be a feature", column.name)
     return features
+
+
+def _point_out_leaks(
+    grid: Grid, features: list[Column], clocks: list[Column], *, signal: bool
+) -> None:
+    for clock in clocks:
+        _log.warning("Column %r keeps time, so it is not a channel", clock.name)
+    for column in features[:_CHECKED_COLUMNS]:
+        cells = grid.cells(column)
+        if signal and column.categories and 20 * np.sum(cells[1:] != cells[:-1]) < grid.rows:
+            _log.warning(
+                "Column %r seldom changes; if it names recordings, give --recording", column.name
+            )
+        elif not signal and (names.folded(column.name) == "recording" or only_rises(grid, column)):
+            _log.warning(
+                "Column %r follows the order of the rows; for a signal, give --window", column.name
+            )
 
 
 def _like_table(grid: Grid, like: Table, roles: _Roles) -> tuple[list[Column], _Roles]:
@@ -158,7 +190,10 @@ def _like_table(grid: Grid, like: Table, roles: _Roles) -> tuple[list[Column], _
     features = []
     for column in like.features:
         if not (found := (column.text and roles.text) or locate(column)):
-            raise InputError(f"the model needs a column {column.name!r}, which the table lacks")
+            advice = "; --text names another" * column.text
+            raise InputError(
+                f"the model needs a column {column.name!r}, which the table lacks{advice}"
+            )
         features.append(column.model_copy(update={"name": found.name, "position": found.position}))
     return features, roles._replace(
         label=roles.label or locate(like.label),
@@ -181,11 +216,11 @@ def _places(grid: Grid, like: Table, label: Column | None) -> dict[int, Column]:
 
 
 def _like_array(
-    grid: Grid, features: int, roles: _Roles, unused: list[Column | None]
+    grid: Grid, features: int, roles: _Roles, unused: list[Column]
 ) -> tuple[list[Column], _Roles]:
     roles = roles._replace(task=roles.task or grid.called("task"))
     if not roles.label and len(_others(grid, *roles, *unused)) == features + 1:
-        roles = roles._replace(label=_usual_label(grid, *roles))
+        roles = roles._replace(label=_usual_label(grid, roles, unused))
     if len(columns := _others(grid, *roles, *unused)) != features:
         raise InputError(f"the model takes {features} features, and it has {len(columns)} columns")
     return columns, roles
@@ -215,4 +250,9 @@ def rearranged(data: Dataset, like: Table) -> Dataset:
             )
         if (name, category) in places:
             x[:, place] = data.x[:, places[name, category]]
-    return replace(data, x=x, sample_shape=x.shape[1:], table=like)
+    return replace(
+        data,
+        x=x,
+        sample_shape=x.shape[1:],
+        table=like.model_copy(update={"signal": data.table.signal}),
+    )

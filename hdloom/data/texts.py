@@ -1,9 +1,11 @@
 """Data sets of plain text files."""
 
+import re
 from pathlib import Path
 
+from hdloom.data import names
 from hdloom.data.cells import open_text
-from hdloom.data.dataset import Dataset
+from hdloom.data.dataset import Dataset, Table
 from hdloom.errors import InputError
 
 
@@ -15,6 +17,16 @@ def _lines(path: Path) -> list[str]:
 def text_files(folder: Path) -> list[Path]:
     files = sorted([*folder.glob("*.[tT][xX][tT]"), *folder.glob("*/*.[tT][xX][tT]")])
     return [path for path in files if "/." not in f"/{path.relative_to(folder).as_posix()}"]
+
+
+def is_lines(path: Path, like: Table) -> bool:
+    """Whether a file is bare texts for a model of text, and not a table that happens to end in .txt."""
+    if not like.is_text or path.suffix.lower() != ".txt":
+        return False
+    with open_text(path) as file:
+        first = next(filter(str.strip, file), "").strip()
+    cells = {names.folded(cell.strip('" ')) for cell in re.split("[\t;|,]", first)}
+    return names.folded(like.features[0].name) not in cells if like.named else "\t" not in first
 
 
 def read_lines(path: Path) -> Dataset:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hdloom.data.dataset import Dataset, check_size
-from hdloom.errors import InputError
+from hdloom.errors import InputError, some
 
 _log = logging.getLogger(__name__)
 
@@ -17,6 +17,8 @@ def windows(rows: Dataset, steps: int, stride: int, *, one_label: bool) -> Datas
 
     A recording ends wherever the recording or the task changes, or with `one_label`, the label.
     """
+    if rows.table and not rows.table.signal:
+        raise InputError("these rows are steps in time, so read the table with `signal=True`")
     marks = [rows.recordings, rows.tasks, rows.labels if one_label else None]
     changes = [np.flatnonzero(mark[1:] != mark[:-1]) + 1 for mark in marks if mark is not None]
     edges = np.unique(np.concatenate([[0, len(rows)], *changes]))
@@ -24,10 +26,17 @@ def windows(rows: Dataset, steps: int, stride: int, *, one_label: bool) -> Datas
     if lengths.max() < steps:
         same = " with one label" if one_label else ""
         raise InputError(
-            f"a window is {steps} rows, and the longest recording{same} has {lengths.max()}"
+            f"a window is {steps} rows, and the longest recording{same} has {lengths.max()} together"
         )
-    if short := int((lengths < steps).sum()):
-        _log.warning("Leaving out %d runs of rows that are shorter than a window", short)
+    if (short := np.repeat(lengths < steps, lengths)).any():
+        labels = (
+            ""
+            if rows.labels is None
+            else f", labelled {some(np.unique(rows.labels[short]).tolist())}"
+        )
+        _log.warning(
+            "Leaving out %d rows in runs that are shorter than a window%s", short.sum(), labels
+        )
     into = np.arange(len(rows)) - np.repeat(edges[:-1], lengths)
     starts = np.flatnonzero((into % stride == 0) & (into + steps <= np.repeat(lengths, lengths)))
     check_size(len(starts), steps * rows.x.shape[1])
@@ -43,4 +52,6 @@ def pieces(texts: Dataset, steps: int) -> Dataset:
         for text, count in zip(texts.x[:, 0].tolist(), counts.tolist(), strict=True)
         for n in range(count)
     ]
-    return replace(texts[np.repeat(np.arange(len(texts)), counts)], x=np.array(cut, texts.x.dtype))
+    sources = np.repeat(np.arange(len(texts)), counts)
+    documents = np.unique(texts.x[:, 0], return_inverse=True)[1]  # Copies are one document.
+    return replace(texts[sources], x=np.array(cut, texts.x.dtype), recordings=documents[sources])

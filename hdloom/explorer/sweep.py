@@ -15,6 +15,7 @@ import numpy as np
 
 from hdloom.binary.model import BinaryModel
 from hdloom.boards.table import find_board
+from hdloom.building import board_key
 from hdloom.data.dataset import Dataset
 from hdloom.data.source import read_data
 from hdloom.errors import CheckFailed, InputError, as_input_error, check_range
@@ -78,7 +79,7 @@ def explore(
         found = find_board(board)
     options = {name: value for name, value in options.items() if value is not None}
     if not isinstance(data, Dataset):
-        source, data = source or [os.fspath(data)], read_data(data, signal="window" in options)
+        source, data = source or [os.fspath(data)], read_data(data, signal=_is_signal(options))
     goal, key = Goal(least_accuracy, least_rate), (_fingerprint(data), options)
     points = _screened(
         data, _settings(data, rules, dims, levels, options), options, board, luts, goal
@@ -96,7 +97,9 @@ def explore(
         for _ in range(2):  # The second round is for when the estimates were too hopeful.
             next_best = [point for point in goal.ranked(points) if point.status == "estimated"]
             calls = {point: (models[point.setting], point, board) for point in next_best[:builds]}
-            results = run_each(pool, steps.built, calls, key=(key, board), what="Building")
+            results = run_each(
+                pool, steps.built, calls, key=(key, board_key(found)), what="Building"
+            )
             after = {point: _after_building(point, result) for point, result in results.items()}
             outcomes |= {after[point]: result for point, result in results.items()}
             points = [after.get(point, point) for point in points]
@@ -117,6 +120,10 @@ def explore(
     )
 
 
+def _is_signal(options: Mapping[str, Any]) -> bool:
+    return "ngram" in options or "window" in options
+
+
 def _fingerprint(data: Dataset) -> str:
     x = data.x.tolist() if data.is_text else data.x.tobytes()
     marks = (
@@ -133,8 +140,8 @@ def _settings(
     levels: Sequence[int] | None,
     options: Mapping[str, Any],
 ) -> list[Setting]:
-    sequences = data.is_text or bool({"ngram", "window"} & set(options))
-    if {"shift", "epochs"} & set(options):
+    sequences = data.is_text or _is_signal(options)
+    if options.get("shift") or "epochs" in options:
         rules = rules or ["learned"]
     can_learn = not sequences and importlib.util.find_spec("torch")
     counts: Sequence[int | None] = levels or ([None] if data.is_text else _LEVELS)
@@ -155,11 +162,10 @@ def _screened(
     goal: Goal,
 ) -> list[Point]:
     """Bad options are refused here, before any long work."""
-    few = data
-    if "window" not in options and not data.is_text:
-        tasks = 0 if data.tasks is None else np.unique(data.tasks, return_inverse=True)[1]
-        classes = np.unique(data.require_labels(), return_inverse=True)[1]
-        few = data[rank_in_group(tasks * len(data) + classes) < 4]
+    tasks = 0 if data.tasks is None else np.unique(data.tasks, return_inverse=True)[1]
+    classes = np.unique(data.require_labels(), return_inverse=True)[1]
+    enough = 30 if data.is_text else 4 + 20 * options.get("window", 0)
+    few = data[rank_in_group(tasks * len(data) + classes) < enough]
     points = []
     for setting in settings:
         _log.info("Estimating %s at D = %d", setting.rule, setting.dim)
@@ -209,6 +215,9 @@ def _commands(
         ]
 
     model = str(folder / "model.hdloom")
+    if not isinstance(split := options.get("split", ""), str):
+        groups = (each if isinstance(each, str) else ",".join(map(str, each)) for each in split)
+        options = {**options, "split": "/".join(groups)}
     building = {"board": board, "folding": point.folding, "clock": f"{point.clock_mhz:g}"}
     return [
         shlex.join(

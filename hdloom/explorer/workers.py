@@ -11,7 +11,6 @@ from typing import Any, TypeVar
 
 import loky
 
-from hdloom.boards import yowasp
 from hdloom.errors import InputError
 from hdloom.files import cache_root, digest, source_digest, write_files
 
@@ -69,9 +68,7 @@ def run_each(
     worked out again. A call that failed is tried again in the next run.
     """
     folder, results = cache_root() / "explore", dict[K, T | Exception]()
-    paths = {
-        name: folder / digest(source_digest(), yowasp.versions(), what, key, name) for name in calls
-    }
+    paths = {name: folder / digest(source_digest(), what, key, name) for name in calls}
     running = {}
     for name, arguments in calls.items():
         if paths[name].exists():

@@ -26,6 +26,8 @@ class HostTables:
     """the one that each input uses."""
     sources: Integers | None = None
     """The feature that each input is made from."""
+    names: tuple[str, ...] = ()
+    """Of the features, or of one row's, if they came from a table."""
 
 
 def host_tables(design: Design[Any]) -> HostTables:
@@ -36,5 +38,11 @@ def host_tables(design: Design[Any]) -> HostTables:
     if isinstance(quantiser := design.model.quantiser, Alphabet):
         return HostTables(*sizes, alphabet=quantiser)
     cuts, which = np.unique(np.nan_to_num(quantiser.cuts), axis=0, return_inverse=True)
+    table = design.model.schema.table
+    names = tuple(
+        f"{column.name} = {category}" if column.categories else column.name
+        for column in (table.features if table else ())
+        for category in column.categories or [""]
+    )
     sources = np.arange(len(which)) if quantiser.kept is None else quantiser.kept
-    return HostTables(*sizes, cuts=cuts, which_cuts=which, sources=sources)
+    return HostTables(*sizes, cuts=cuts, which_cuts=which, sources=sources, names=names)

@@ -12,6 +12,7 @@ from hdloom.emitting import bus_shape
 from hdloom.ip.firmware import host_tables
 from hdloom.ip.vectors import bench_vectors, hex_lines
 from hdloom.planner import Target
+from hdloom.protocol import ring_words
 from hdloom.rtl import link, registers
 from hdloom.rtl.pipeline import parts
 
@@ -43,7 +44,10 @@ def _c_string(text: object) -> str:
 
 
 def _markdown(text: object) -> str:
-    return re.sub(r"[^\w ,]|_", lambda mark: f"&#{ord(mark[0])};", str(text))
+    """A code span, fit for a table's cell."""
+    plain = re.sub(r"[\s\x00-\x1f]", " ", str(text)).replace("|", "\\|")
+    fence = "`" * (1 + max(map(len, re.findall("`+", plain)), default=0))
+    return f"{fence} {plain} {fence}" if "`" in plain or not plain.strip() else f"`{plain}`"
 
 
 def _c_list(values: Any, per_line: int = 8) -> str:
@@ -89,6 +93,7 @@ def render(core: Core) -> dict[str, str]:
         "vectors": vectors,
         "columns": list(design.columns(images)),
         "host": host_tables(design),
+        "ring": ring_words(design),
         "registers": registers,
         "link": link,
     }

@@ -137,8 +137,9 @@ async def refuses_misuse_and_can_be_flushed(dut):
     for register, value in ((Register.ID, 0), (Register.NEXT, 0), (Register.TASK, 3)):
         assert not await registers.write(register, value)
     assert not await registers.write(Register.TASK, 1 - task % 2, size=1)
-    assert await registers.write(Register.DATA, *[1] * (registers.parts + 1))
-    assert not await registers.write(Register.LOAD_DATA, 0)
+    for _ in range(3):
+        assert await registers.write(Register.DATA, 1)
+        assert not await registers.write(Register.LOAD_DATA, 0)
     assert await registers.write(Register.CONTROL, ControlBit.REGISTERS | ControlBit.FLUSH)
     await registers.send(words)
     assert await registers.result() == result
@@ -171,5 +172,19 @@ if IS_AXI:
         for words, task, result in samples():
             assert await registers.write(Register.TASK, task)
             await check([(words, 0, result)])
+
+        # The registers take over in the midst of a stream, and neither gets the other's result.
+        assert await registers.write(Register.TASK, 0)
+        streamed = cocotb.start_soon(check(list(frames())))
+        await ClockCycles(dut.clk, 30)
+        assert await registers.write(Register.CONTROL, ControlBit.REGISTERS)
+        await registers.wait_for(StatusBit.READY)
+        assert await registers.write(Register.TASK, task)
+        await registers.send(words)
+        assert await registers.result() == result
+        assert await registers.write(Register.TASK, 0) and await registers.write(
+            Register.CONTROL, 0
+        )
+        await streamed
         await ClockCycles(dut.clk, 200)
         assert sink.empty()

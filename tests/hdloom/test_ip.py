@@ -10,14 +10,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from markdown_it import MarkdownIt
 
 import hdloom
 from hdloom.emitting import bus_verilog
 from hdloom.planner import plan
+from hdloom.rtl.registers import ControlBit, Register
 from hdloom.simulators import find_simulator, open_harness
 
 pytestmark = pytest.mark.slow
 
+WRONG_CORE, BUSY = 1, 3
 LABELS = ["*/", '"<b>', "=1+1", "é\\n??/|`{{x}}"]
 TEXTS = ["Tea for two", "two for tea", "ÉTÉ\tété", "no"] * 3
 
@@ -100,12 +103,11 @@ def test_fusesoc_and_two_cores_in_one_design(table_model, text_model, tmp_path):
 
 def test_labels_stay_text(table_model, tmp_path):
     hdloom.generate(table_model, tmp_path, bus="axi")
-    for path in tmp_path.iterdir():
+    for path in set(tmp_path.iterdir()) - {sheet := tmp_path / "hdloom_core.md"}:
         assert not any(label in path.read_text() for label in ("<b>", "=1+1", "??/"))
-    [row] = re.findall(
-        r"\| Rows of task 0 \| ([^|]*) \|\n", (tmp_path / "hdloom_core.md").read_text()
-    )
-    assert sorted(html.unescape(row).split(", ")) == sorted(LABELS)
+    page = MarkdownIt().enable("table").render(sheet.read_text())
+    [row] = re.findall(r"Rows of task 0</td>\s*<td>(.*)</td>", page)
+    assert sorted(map(html.unescape, re.findall("<code>([^<]*)</code>", row))) == sorted(LABELS)
 
 
 class Firmware:
@@ -117,7 +119,7 @@ class Firmware:
         assert compiled.returncode == 0, compiled.stderr
         self.c, self.core, word = ctypes.CDLL(str(folder / "driver.so")), harness, ctypes.c_uint32
         self.c.hdloom_core_label.restype = ctypes.c_char_p
-        access = getattr(self, bus)
+        access, self.refusals = getattr(self, bus), 0
         self.callbacks = [
             ctypes.CFUNCTYPE(word, ctypes.c_void_p, word)(lambda _, at: access(at, None)),
             ctypes.CFUNCTYPE(None, ctypes.c_void_p, word, word)(
@@ -131,6 +133,7 @@ class Firmware:
             self.core[pin] = value
         while not any(self.core[pin] for pin in until):
             self.core.idle(1)
+        self.refusals += any(self.core[pin] for pin in until if pin == "wb_err")
         self.core.idle(1)
         for pin in pins:
             self.core[pin] = 0
@@ -148,6 +151,7 @@ class Firmware:
             pins = {"s_axil_awaddr": offset, "s_axil_wdata": value, "s_axil_wstrb": 15}
             self.handshake(["s_axil_awready"], s_axil_awvalid=1, s_axil_wvalid=1, **pins)
             self.handshake(["s_axil_bvalid"], s_axil_bready=1)
+            self.refusals += self.core["s_axil_bresp"] != 0
         return self.core["s_axil_rdata"]
 
     def classify(self, sample, task):
@@ -196,9 +200,15 @@ def test_the_c_driver_loads_and_classifies(request, rng, tmp_path, kind, bus, fo
         assert list(map(firmware.classify, x, tasks.tolist())) == wanted
         assert firmware.c.hdloom_core_label(0, 99) is None
 
+        getattr(firmware, bus)(4 * Register.CONTROL.number, ControlBit.REGISTERS)
+        getattr(firmware, bus)(4 * Register.DATA.number, 0)  # A sample that is never finished.
+        assert firmware.c.hdloom_core_classify(firmware.bus, None, 0, None) == BUSY
+        assert firmware.c.hdloom_core_init(firmware.bus) == 0
+        assert (firmware.classify(x[0], 0), firmware.refusals) == (wanted[0], 0)
+
 
 def test_the_c_driver_refuses_another_core(table_model, text_model, tmp_path):
     hdloom.generate(table_model, tmp_path, bus="wishbone")
     with open_harness(bus_verilog(plan(text_model), "wishbone")) as harness:
         firmware = Firmware(tmp_path, harness, "wishbone")
-        assert firmware.c.hdloom_core_init(firmware.bus) == 1
+        assert firmware.c.hdloom_core_init(firmware.bus) == WRONG_CORE

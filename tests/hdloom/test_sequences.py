@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import hdloom
-from hdloom.binary.sequence_training import overlapping
+from hdloom.binary.leaks import overlapping
 from hdloom.data.windows import windows
 
 
@@ -83,6 +83,32 @@ def test_overlapping_windows_of_noise_do_not_flatter_the_score(rng):
     assert hdloom.train(rows, window=40, stride=2).validation.accuracy < 0.75
 
 
+def test_nor_do_they_when_they_come_cut_and_shuffled(rng):
+    walk = np.cumsum(rng.standard_normal((8000, 3)), axis=0) % 10
+    cut = windows(
+        hdloom.Dataset.from_arrays(walk, np.arange(8000) // 100 % 2), 40, 10, one_label=True
+    )
+    assert hdloom.train(cut[rng.permutation(len(cut))], ngram=2).validation.accuracy < 0.75
+
+
+def test_nor_do_pieces_of_one_document(rng):
+    words = ["".join(rng.choice(list("abcdefghijklmnop"), 12)) for _ in range(80)]
+    data = hdloom.Dataset.from_arrays([word * 40 for word in words], np.arange(80) % 2)
+    assert hdloom.train(data, window=48).validation.accuracy < 0.85
+
+
+def test_texts_in_one_column_or_in_a_txt_table(cli, rng):
+    texts, labels = sentences(rng, 90)
+    Path("t.txt").write_text("kind\twords\n" + "".join(map("{}\t{}\n".format, labels, texts)))
+    Path("one.csv").write_text("\n".join(["Words", *texts]))
+    cli("train", "t.txt", "-o", "m")
+    assert cli("predict", "m", "t.txt").split() == cli("predict", "m", "one.csv").split() == labels
+    Path("bare.csv").write_text("".join(map("{},{}\n".format, labels, texts)))
+    Path("one.csv").write_text("\n".join(texts))
+    cli("train", "bare.csv", "-o", "m")
+    assert cli("predict", "m", "one.csv").split() == labels
+
+
 def test_a_signal_from_a_table(cli, rng):
     Path("train.csv").write_text(signal(rng, 90))
     Path("test.csv").write_text(signal(rng, 12))
@@ -90,6 +116,8 @@ def test_a_signal_from_a_table(cli, rng):
     score = cli("evaluate", "m", "test.csv", "--json")
     assert score["samples"] == 12 * 9
     assert score["accuracy"] > 0.95
+    with pytest.raises(hdloom.InputError, match="signal=True"):
+        hdloom.train(hdloom.read_data("train.csv"), window=16)
 
 
 @pytest.mark.slow
@@ -97,3 +125,22 @@ def test_text_through_the_serial_design(rng):
     model = hdloom.train(hdloom.Dataset.from_arrays(*sentences(rng, 60)), dim=256)
     texts = [*sentences(rng, 5)[0], "", "?", "tea " * 100]
     assert hdloom.run(model, texts, port="sim").tolist() == model.predict(texts).tolist()
+
+
+def test_a_clock_is_no_channel_and_marks_where_recordings_start(tmp_path, rng):
+    def rows(times):
+        lines = (f"{t},{rng.random()},{'ab'[n // 60]}" for n, t in enumerate(times))
+        (tmp_path / "s.csv").write_text("\n".join(["Time (s),x,label", *lines]))
+        return hdloom.read_data(tmp_path / "s.csv", signal=True)
+
+    data = rows(np.arange(120) % 30 / 10)
+    assert data.x.shape == (120, 1)
+    assert len(windows(data, 20, 5, one_label=False)) == 4 * 3
+    with pytest.raises(hdloom.InputError, match="runs backwards"):
+        rows(np.arange(120)[::-1])
+
+
+def test_a_class_outside_the_alphabet_is_refused(rng):
+    model = hdloom.train(hdloom.Dataset.from_arrays(*sentences(rng, 30)), dim=64)
+    with pytest.raises(hdloom.InputError, match="lacks the characters of 'ru'"):
+        hdloom.learn(model, hdloom.Dataset.from_arrays(["привет мир"], ["ru"]))

@@ -138,6 +138,8 @@ def test_a_table_read_without_the_model_is_matched_by_name(read):
     [
         ("1,5\n2,6\n3,7\n4,8\n", "a\nb\na\nb\n"),
         ("x,y\n1,5\n2,6\n3,7\n4,8\n", "\ufeffkind\r\na\r\nb\r\n\r\na\r\nb\r\n"),
+        ("x,label,y\n1,a,5\n2,a,6\n3,b,7\n4,b,8\n", "a\nb\na\nb\n"),
+        ("id,x,y\n0,1,5\n1,2,6\n2,3,7\n3,4,8\n", "3,b\n2,a\n1,b\n0,a\n"),
         ("x;key;y\n1;10;5\n2;20;6\n3;30;7\n4;40;8\n", "Key,kind\n40,b\n30,a\n50,c\n20,b\n10,a\n"),
     ],
 )
