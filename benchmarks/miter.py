@@ -12,7 +12,7 @@ from hdloom.boards.verilog import Verilog
 from hdloom.design import Design
 from hdloom.rtl.pipeline import Counter
 
-SECONDS = 20
+SECONDS = 10
 
 
 def _miter(design: Design[Any], verilog: Verilog, mutant: int) -> str:
@@ -68,12 +68,13 @@ def verdict(design: Design[Any], verilog: Verilog, mutant: int, abc: Path, folde
     (folder / "mutants.v").write_text(verilog.text)
     (folder / "miter.il").write_text(_miter(design, verilog, mutant))
     script = (
-        "read_verilog mutants.v; read_rtlil miter.il; prep -flatten -top miter; opt -full; memory; "
-        "setundef -zero -init; techmap; opt -fast; dffunmap; aigmap; opt_clean; write_aiger -zinit miter.aig"
+        "read_verilog mutants.v; read_rtlil miter.il; prep -flatten -top miter; memory_map; techmap; "
+        "setundef -zero -undriven -init; opt -fast; dffunmap; aigmap; opt_clean; "
+        "setundef -zero -undriven; write_aiger -zinit miter.aig"
     )
     yowasp.run("yosys", "-q", "-p", script, folder=folder)
-    check = f"read_aiger miter.aig; strash; scorr; dc2; scorr -F 4; pdr -T {SECONDS}"
+    check = f"read_aiger miter.aig; strash; scorr; dc2; dprove -r -j -T {SECONDS}"
     said = subprocess.run([abc, "-c", check], cwd=folder, capture_output=True, text=True).stdout
-    if "Property proved" in said or "network is combinational" in said:
+    if "Networks are equivalent" in said:
         return "harmless"
-    return "harmful" if "was asserted" in said else "undecided"
+    return "harmful" if "not equivalent" in said.lower() else "undecided"

@@ -92,3 +92,22 @@ def test_files_of_every_format_version_still_predict_the_same(name):
         hdloom.load(folder / f"{name}.hdloom"),
     )
     assert model.predict(wanted["x"], task=len(model.schema.tasks) - 1).tolist() == wanted[name]
+
+
+@pytest.mark.parametrize("name", ["text-2", "windows-2", "kept-2"])
+def test_so_do_the_kinds_that_format_2_added(name):
+    folder = Path(__file__).parents[1] / "stored_models"
+    wanted = json.loads((folder / "predictions-2.json").read_text())[name]
+    assert (
+        hdloom.load(folder / f"{name}.hdloom").predict(wanted["x"], task=0).tolist()
+        == wanted["labels"]
+    )
+
+
+def test_features_keeps_the_telling_ones(rng):
+    x = rng.random((400, 30))
+    model = hdloom.train(
+        hdloom.Dataset.from_arrays(x, (x[:, 7] > 0.5) + 2 * (x[:, 21] > 0.5)), features=2
+    )
+    assert model.quantiser.kept.tolist() == [7, 21]
+    assert model.validation.accuracy > 0.85
