@@ -75,6 +75,6 @@ def verdict(design: Design[Any], verilog: Verilog, mutant: int, abc: Path, folde
     yowasp.run("yosys", "-q", "-p", script, folder=folder)
     check = f"read_aiger miter.aig; strash; scorr; dc2; dprove -r -j -T {SECONDS}"
     said = subprocess.run([abc, "-c", check], cwd=folder, capture_output=True, text=True).stdout
-    if "Networks are equivalent" in said:
+    if "Networks are equivalent" in said or "UNSATISFIABLE" in said:
         return "harmless"
     return "harmful" if "not equivalent" in said.lower() else "undecided"

@@ -67,9 +67,9 @@ def emit(component: wiring.Component, *, top: str, header: str, folder: Path) ->
             m.d.comb += inner.eq(outer) if inward else outer.eq(inner)
             ports.append(Port(name, "input" if inward else "output", len(inner)))
 
-    (folder / "design.il").write_text(
-        rtlil.convert(m, name=top, ports=list(signals.values()), emit_src=False)
-    )
+    text = rtlil.convert(m, name=top, ports=list(signals.values()), emit_src=False)
+    # Amaranth calls an array's elements `a[n]`, which is also what Yosys calls the bits of `a`.
+    (folder / "design.il").write_text(re.sub(r"(?<=\S)\[(\d+)\]", r"_at\1", text))
     script = [
         "read_rtlil design.il",
         "proc -nomux -norom",

@@ -43,7 +43,9 @@ def run(tool: str, *arguments: str, folder: Path) -> str:
     """
     package = next(package for package, tools in _PACKAGES.items() if tool in tools)
     entry = f"import sys, {package} as p; sys.exit(p.run_{tool.replace('-', '_')}(sys.argv[1:]))"
-    command = [sys.executable, "-c", entry, *arguments]
+    # Once Yosys has run ABC, it writes only to its log.
+    log = ["-l", "yosys.log"] if tool == "yosys" else []
+    command = [sys.executable, "-c", entry, *log, *arguments]
     output = ""
     with subprocess.Popen(
         command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
@@ -53,5 +55,7 @@ def run(tool: str, *arguments: str, folder: Path) -> str:
                 _log.info("Preparing %s for this machine; only the first run waits for this", tool)
             output += line
     if process.returncode:
-        raise ToolError(tool, output)
+        raise ToolError(
+            tool, output + "".join(path.read_text() for path in folder.glob("yosys.log") if log)
+        )
     return output

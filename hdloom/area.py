@@ -126,11 +126,11 @@ def replay(family: Family, shape: ReplayShape) -> Resources:
     return control.plus(memory(family, *shape.buffer)) if shape.buffered else control
 
 
-def queue(family: Family, width: int, pipeline: int, interval: int) -> Resources:
-    """A `SkidQueue`, and the flags that travel down the pipeline to it."""
+def queue(family: Family, width: int, pipeline: int, interval: int, unread: int = 0) -> Resources:
+    """A `SkidQueue`, and the flags that travel down the pipeline to it. Yosys drops `unread` bits."""
     depth = skid_depth(pipeline, interval)
     control = logic(family, paired=2 * depth.bit_length() + 2, luts=6, ffs=4 * pipeline)
-    return control.plus(memory(family, width, depth))
+    return control.plus(memory(family, width - unread, depth, family.ram_style(width, depth)))
 
 
 def link(family: Family, beat_bits: int, beats: int) -> Resources:

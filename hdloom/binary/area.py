@@ -40,7 +40,9 @@ def encoder_area(shape: EncoderShape, family: Family) -> Resources:
             + tag * shape.pipeline(family),
             luts=plane * max(0, shape.level_bits - 2),
         ),
-        area.queue(family, shape.dims + tag, shape.pipeline(family), shape.replay.words),
+        area.queue(
+            family, shape.dims + tag, shape.pipeline(family), shape.replay.words, shape.tasks == 1
+        ),
     )
 
 
@@ -85,5 +87,11 @@ def sequence_area(shape: SequenceShape, family: Family) -> Resources:
             luts=grams.dims,
             ffs=counters + history + 2 * grams.dims + 4 * grams.words.bit_length(),
         ),
-        area.queue(family, grams.dims + _index_bits(grams.tasks), NGramBundler.pipeline, 1),
+        area.queue(
+            family,
+            grams.dims + _index_bits(grams.tasks),
+            NGramBundler.pipeline,
+            1,
+            grams.tasks == 1,
+        ),
     )

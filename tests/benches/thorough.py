@@ -24,17 +24,20 @@ def thorough_designs():
     def pair(make, *folding):
         return tuple(folded(make(np.random.default_rng(seed)), *folding) for seed in (1, 2))
 
-    def keyed(rng):  # Thresholds of every size, so that no count is always on one side of them.
+    def keyed(
+        rng, classes
+    ):  # Thresholds of every size, so that no count is always on one side of them.
         return with_encoder(
-            binary_model(rng, 11, 4, 46, [3, 5, 2]), thresholds=rng.integers(12, size=46)
+            binary_model(rng, 11, 4, 46, classes), thresholds=rng.integers(12, size=46)
         )
 
     def stored(rng):
         model = binary_model(rng, 8, 2, 45, [6])
         return with_encoder(model, ids=rng.random((45, 8)) < 0.5, thresholds=np.arange(45) // 5)
 
+    row_counts = iter([[3, 5, 2], [4, 2, 5]])
     return {
-        "keys and LFSR IDs": pair(keyed, 2, 4, 3, 6, 2),
+        "keys and LFSR IDs": pair(lambda rng: keyed(rng, next(row_counts)), 2, 4, 4, 8, 2),
         "stored IDs": pair(stored, 3, 8, 5, 15, 2),
         "text": pair(lambda rng: text_model(rng, 9, 3, 44, [3, 3], "abcdefg"), 1, 1, 3, 6, 1),
         "bridge": pair(lambda rng: bridge_model(rng, 5, 4, (3, 3, 3)), 2, 2),

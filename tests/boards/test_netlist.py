@@ -1,6 +1,7 @@
 """The cells that synthesis makes, against the golden model."""
 
 import pytest
+from random_cores import text_model
 
 import hdloom
 from hdloom.emitting import core_netlist
@@ -36,3 +37,14 @@ def test_the_bridge_core(random_bridge, rng, board, ram):
     """Its sine tables are block RAMs that nothing ever loads."""
     model = random_bridge(24, 6, (7, 3, 2))
     check(model, rng.random((20, 5)), board, "lanes=1,search_lanes=1", ram)
+
+
+def test_the_core_for_text(rng):
+    model = text_model(rng, 100, 3, 256, [3])
+    check(
+        model,
+        ["abc def ghi", "", "q" * 200],
+        "ulx3s-12f",
+        "beat=1,lanes=1,dims=64,search_lanes=64,rows=1",
+        "CCU2C",
+    )
