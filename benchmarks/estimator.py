@@ -1,6 +1,6 @@
 """The area and cycle model beside real builds, on ten random shapes: `python benchmarks/estimator.py [SEED]`.
 
-The model was fitted to the shapes of seed 1, so the default is another. Each shape is built for both
+The model was fitted to the shapes of seeds 1 and 2, so the default is 3. Each shape is built for both
 families with the automatic folding.
 """
 
@@ -14,7 +14,8 @@ import numpy as np
 import hdloom
 from hdloom.planner import estimate, plan
 
-BOARDS = "icebreaker", "ulx3s-25f"
+BOARDS = {"icebreaker": 33, "ulx3s-25f": 100}
+"""With clocks that are easy to meet, so that each is routed once."""
 
 
 def models(rng: np.random.Generator) -> Iterator[tuple[str, hdloom.Model]]:
@@ -49,19 +50,17 @@ def models(rng: np.random.Generator) -> Iterator[tuple[str, hdloom.Model]]:
 
 
 if __name__ == "__main__":
-    print(
-        "| Shape | Board | LUTs | Estimate | Block RAMs | Cycles | Folding kept | MHz of first tried |"
-    )
-    for name, model in models(np.random.default_rng(int(sys.argv[1]) if sys.argv[1:] else 2)):
-        for board in BOARDS:
+    print("| Shape | Board | LUTs | Estimate | Block RAMs | Cycles | Folding kept | Fmax |")
+    for name, model in models(np.random.default_rng(int(sys.argv[1]) if sys.argv[1:] else 3)):
+        for board, mhz in BOARDS.items():
             target = plan(model, board)
             cost, design = estimate(target.design, target.board), target.design
             with tempfile.TemporaryDirectory() as folder:
-                built = hdloom.build(model, folder, board=board)
+                built = hdloom.build(model, folder, board=board, clock_mhz=mhz)
             print(
                 f"| {name} | {board} | {built.luts:,} | {cost.luts / built.luts - 1:+.1%} "
                 f"| {built.brams} ({cost.brams}) | {built.cycles_per_sample} ({design.cycles}) "
                 f"| {built.folding == design.folding_text} "
-                f"| {built.clock_mhz:g} of {target.first_mhz:g} |",
+                f"| {built.fmax_mhz:.0f} |",
                 flush=True,
             )

@@ -1,4 +1,4 @@
-"""Each verb's time on the host: `python benchmarks/host.py [python|cli|scaling|cached|bridge …]`.
+"""Each verb's CPU seconds on the host: `python benchmarks/host.py [python|cli|scaling|cached|bridge …]`.
 
 The data is random, around a mean for each class. One size at a time moves away from the usual case.
 Run it with OMP_NUM_THREADS=1 for one core. The cache starts empty, apart from the simulators.
@@ -8,7 +8,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -37,9 +36,10 @@ def made_up(samples: int, features: int, classes: int, **_: int) -> hdloom.Datas
 
 
 def timed(work: Callable[..., object], *arguments: object, **options: object) -> float:
-    start = time.perf_counter()
+    """Seconds of CPU, those of child processes included."""
+    start = sum(os.times()[:4])
     work(*arguments, **options)
-    return time.perf_counter() - start
+    return sum(os.times()[:4]) - start
 
 
 def command(line: str) -> float:

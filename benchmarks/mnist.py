@@ -1,7 +1,8 @@
 """MNIST cores: `python benchmarks/mnist.py FOLDER [ROW …]`. Models are trained once, into FOLDER.
 
 Each row's accuracy is that of its Verilog on all 10,000 test images. Its clock is the median of
-three seeds' bitstreams. The row `keys` routes one core by itself, with one task and with five.
+three seeds' bitstreams. The row `keys` routes one core by itself, with one task and with five,
+at one seed, since area does not depend on it.
 """
 
 import statistics
@@ -54,7 +55,7 @@ def keys(model: hdloom.Model) -> None:
         keyed = replace(model, classifier=replace(model.classifier, memory=memory))
         design = replace(target.design, model=keyed)
         cycles, _ = timing(replace(target, design=design))
-        figures = route(design.core(target.family), "ecp5")
+        figures = route(design.core(target.family), "ecp5", seeds=[1])
         print(f"| {tasks} | {figures} | {design.memory_bits()[0]:,} | {cycles} |", flush=True)
 
 

@@ -59,14 +59,20 @@ class _Fixture(wiring.Component):
         return m
 
 
-def route(block: wiring.Component, family: str, *, seen: Sequence[str] = ("i", "o")) -> Figures:
+def route(
+    block: wiring.Component,
+    family: str,
+    *,
+    seen: Sequence[str] = ("i", "o"),
+    seeds: Sequence[int] = SEEDS,
+) -> Figures:
     """With `--freq 300`. The fixture's cells are not counted."""
     fixture, runs = _Fixture(block, seen), []
     with tempfile.TemporaryDirectory() as scratch:
         design = verilog.emit(fixture, top="top", header="", folder=(folder := Path(scratch)))
         flow.synthesise(design, family, folder)
         netlist = (folder / "top.json").read_bytes()
-        for seed in SEEDS:
+        for seed in seeds:
             (folder / "top.json").write_bytes(netlist)
             options = [*CHIPS[family], "--json", "top.json", "--freq", "300"]
             runs.append(flow.place_and_route(family, options, folder, seed=seed))

@@ -1,6 +1,9 @@
 """From a component to Verilog: plain port names, no paths, and the same bytes on every run."""
 
+import gc
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,6 +46,18 @@ class Verilog:
         return "".join([_PLAIN_VERILOG, *texts]) if texts else ""
 
 
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """A large design is millions of objects that all live to the end, and scanning them is slow."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def emit(component: wiring.Component, *, top: str, header: str, folder: Path) -> Verilog:
     """Convert `component`, with `folder` for scratch files.
 
@@ -67,7 +82,8 @@ def emit(component: wiring.Component, *, top: str, header: str, folder: Path) ->
             m.d.comb += inner.eq(outer) if inward else outer.eq(inner)
             ports.append(Port(name, "input" if inward else "output", len(inner)))
 
-    text = rtlil.convert(m, name=top, ports=list(signals.values()), emit_src=False)
+    with _no_garbage_collection():
+        text = rtlil.convert(m, name=top, ports=list(signals.values()), emit_src=False)
     # Amaranth calls an array's elements `a[n]`, which is also what Yosys calls the bits of `a`.
     (folder / "design.il").write_text(re.sub(r"(?<=\S)\[(\d+)\]", r"_at\1", text))
     script = [

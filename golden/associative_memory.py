@@ -13,7 +13,7 @@ import numpy as np
 
 from hdloom.golden import argmin
 from hdloom.golden.bits import Bits, Integers, Packed, batches, bipolar, pack
-from hdloom.golden.hamming import hamming_distance
+from hdloom.golden.hamming import all_distances
 from hdloom.golden.task_key import task_key
 
 
@@ -68,9 +68,9 @@ class AssociativeMemory:
         for task in np.unique(tasks).tolist():
             count, members = self.row_counts[task], np.flatnonzero(tasks == task)
             planes = pack(np.stack([self.rows, *self.finer])[:, :count] ^ task_key(task, self.dim))
-            for batch in batches(len(members), 32 * planes.size):
+            for batch in batches(len(members), 32 * min(planes.size, count + planes.shape[2] ** 2)):
                 chosen = members[batch]
-                each = (hamming_distance(queries[chosen, None], plane) for plane in planes)
+                each = (all_distances(queries[chosen], plane) for plane in planes)
                 distances[chosen, :count] = reduce(lambda high, low: 2 * high + low, each)
         return distances
 

@@ -6,14 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hdloom.golden.bits import Integers, Packed, batches, bipolar, pack, unpack
-from hdloom.golden.hamming import hamming_distance
+from hdloom.golden.hamming import all_distances
 
 COUNTER_LIMIT = 127
 """The `margin` rule's counters saturate at plus and minus this."""
 
 VOTE_SIZE = 256
 _NEARNESS = 0.3
-_EPOCHS, _BATCH, _FIRST_SIZE = 20, 64, 8
+_BATCH, _FIRST_SIZE = 64, 8
+_EPOCHS, _ENOUGH_SAMPLES = (4, 20), 1_200_000
+"""The fewest and the most epochs. Between them, it stops once it has seen enough samples."""
 
 
 def bundle(queries: Packed, classes: Integers, count: int, dim: int) -> Integers:
@@ -67,9 +69,9 @@ def wanted_margin(counters: Integers, queries: Packed, classes: Integers) -> int
 
     An easy task so gets the wide berth that it needs to survive superposition.
     """
-    some = slice(None, None, len(classes) // 2000 + 1)
+    some, signs = slice(None, None, len(classes) // 2000 + 1), pack(counters > 0)
     leads = [
-        _leads(counters, queries[some][batch], classes[some][batch])[0]
+        _leads(signs, queries[some][batch], classes[some][batch])[0]
         for batch in batches(len(classes[some]), counters.size // 64 + 1)
     ]
     return math.ceil(max(np.concatenate(leads).mean() / 2, math.sqrt(counters.shape[1])))
@@ -89,37 +91,43 @@ def refine(
     """
     counters = np.clip(counters, -COUNTER_LIMIT, COUNTER_LIMIT).astype(np.int16)
     total, wanted = np.zeros(counters.shape, np.int64), wanted_margin(counters, queries, classes)
-    held = counters[:frozen].copy()
+    signs = pack(counters > 0)
+    held = counters[:frozen].copy(), signs[:frozen].copy()
     parts = -(-len(classes) // _BATCH)
     sampled = range(0, parts, parts // 32 + 1)
-    for epoch in range(_EPOCHS):
+    epochs = int(np.clip(_ENOUGH_SAMPLES // len(classes), *_EPOCHS))
+    for epoch in range(epochs):
         for n, batch in enumerate(np.array_split(rng.permutation(len(classes)), parts)):
-            correct(counters, queries[batch], classes[batch], wanted)
-            counters[:frozen] = held
-            if epoch >= _EPOCHS // 2 and n in sampled:
+            correct(counters, queries[batch], classes[batch], wanted, signs)
+            counters[:frozen], signs[:frozen] = held
+            if epoch >= epochs // 2 and n in sampled:
                 total += counters
-    return np.rint(total / (len(sampled) * (_EPOCHS - _EPOCHS // 2))).astype(np.int64)
+    return np.rint(total / (len(sampled) * (epochs - epochs // 2))).astype(np.int64)
 
 
-def correct(counters: Integers, queries: Packed, classes: Integers, wanted: int) -> None:
-    """The error-driven update, in place.
+def correct(
+    counters: Integers, queries: Packed, classes: Integers, wanted: int, signs: Packed | None = None
+) -> None:
+    """The error-driven update, in place. It keeps `signs`, if given, equal to `pack(counters > 0)`.
 
     Where a query's own class does not beat its nearest rival by `wanted`, add the query to the
     counters of the one, and subtract it from those of the other.
     """
-    leads, rivals = _leads(counters, queries, classes)
+    signs = pack(counters > 0) if signs is None else signs
+    leads, rivals = _leads(signs, queries, classes)
     weak, dim = leads < wanted, counters.shape[1]
     rows = np.union1d(classes[weak], rivals[weak])[:, None]
     pulls = (rows == classes[weak]).astype(np.float32) - (rows == rivals[weak])
     steps = pulls @ bipolar(unpack(queries[weak], dim)).astype(np.float32)
     updated = counters[rows[:, 0]] + steps.astype(np.int16)
     counters[rows[:, 0]] = np.clip(updated, -COUNTER_LIMIT, COUNTER_LIMIT)
+    signs[rows[:, 0]] = pack(updated > 0)
 
 
-def _leads(counters: Integers, queries: Packed, classes: Integers) -> tuple[Integers, Integers]:
+def _leads(signs: Packed, queries: Packed, classes: Integers) -> tuple[Integers, Integers]:
     """By how much each query's own class beats its nearest rival, and that rival."""
     each = np.arange(len(classes))
-    distances = hamming_distance(queries[:, None], pack(counters > 0))
+    distances = all_distances(queries, signs)
     own = distances[each, classes]
     distances[each, classes] = np.iinfo(distances.dtype).max
     rivals = distances.argmin(axis=1)

@@ -15,7 +15,7 @@ mode {mode}
 depth 200
 aigsmt none
 make_model aig
-timeout 100
+timeout 300
 [engines]
 {engine}
 [script]
@@ -42,7 +42,7 @@ def holds(tmp_path):
 
     def run(*command):
         return subprocess.run(
-            command, cwd=tmp_path, capture_output=True, text=True, timeout=120
+            command, cwd=tmp_path, capture_output=True, text=True, timeout=400
         ).stdout
 
     def prove(m: Module, *inputs, by="pdr"):

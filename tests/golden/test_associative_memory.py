@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from hdloom.golden import rules
 from hdloom.golden.associative_memory import AssociativeMemory
 from hdloom.golden.bits import bipolar, pack
+from hdloom.golden.hamming import all_distances
 from hdloom.golden.task_key import task_key
 
 
@@ -34,6 +35,11 @@ def test_matches_the_papers_equations(tasks, classes, dim, seed):
     assert (memory.rows == rows).all()
     distances = memory.distances(pack(np.tile(query, (tasks, 1))), np.arange(tasks))
     assert distances.tolist() == [[np.sum(row ^ key != query) for row in rows] for key in keys]
+
+
+def test_many_short_rows(rng):
+    queries, rows = rng.random((5, 100)) < 0.5, rng.random((40, 100)) < 0.5
+    assert (all_distances(pack(queries), pack(rows)) == (queries[:, None] ^ rows).sum(axis=2)).all()
 
 
 def test_ties_between_two_tasks_are_unbiased():
