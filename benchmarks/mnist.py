@@ -22,7 +22,6 @@ ROWS = {
     "icebreaker": (784, 256, "icebreaker", None),
     "icebreaker-384": (384, 256, "icebreaker", None),
     "25f": (784, 256, "ulx3s-25f", None),
-    "25f-384": (384, 256, "ulx3s-25f", 4500),
     "85f-448": (448, 384, "ulx3s-85f", 9000),
 }
 

@@ -25,7 +25,7 @@ BUILD = "build", "m", "--board", "icebreaker", "--luts", "1300", "--clock", "30"
 FAULTS = {
     # What to do in place of a call, and how the run then ends.
     "kill": ("os.kill(os.getpid(), signal.SIGKILL)", -signal.SIGKILL),
-    "ctrl-c": ("os.kill(os.getpid(), signal.SIGINT); time.sleep(9)", 130),
+    "ctrl-c": ("signal.signal(2, signal.default_int_handler); signal.raise_signal(2)", 130),
     "full disk": ("raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))", 2),
 }
 
@@ -45,7 +45,7 @@ def model(random_model, tmp_path, monkeypatch):
 
 
 def start(*arguments, before="", **options):
-    script = f"import errno, os, signal, time\n{before}\nfrom hdloom.cli import main; main()"
+    script = f"import errno, os, signal\n{before}\nfrom hdloom.cli import main; main()"
     command = [sys.executable, "-c", script, *arguments]
     return subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options

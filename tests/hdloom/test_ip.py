@@ -45,7 +45,8 @@ def window_model(rng):
 
 
 def shell(command, folder):
-    with find_simulator("verilator").on_path(), find_simulator("icarus").on_path():
+    verilator, icarus = map(find_simulator, ("verilator", "icarus"))
+    with verilator.on_path(), icarus.on_path():
         return subprocess.run(command, shell=True, cwd=folder, capture_output=True, text=True)
 
 

@@ -8,6 +8,8 @@ from hdloom.binary.searching_design import Folding
 from hdloom.boards.table import FAMILIES, find_board
 from hdloom.rtl.classifier import Classifier
 from hdloom.rtl.encoder import Encoder
+from hdloom.rtl.ram import to_bits
+from hdloom.sim.words import words
 from hdloom.simulating import scenario
 
 GENERIC = FAMILIES["generic"]
@@ -74,5 +76,6 @@ def test_the_encoder_works_alone(bench, random_model):
 def test_levels_past_the_last_feature_are_not_counted(bench, random_model):
     model, inputs, tasks = random_model(5, 4, 20, [3])
     design = BinaryDesign(model, Folding(4, 4, 2, 2, 1))
-    noisy = design.stimulus(np.pad(inputs, [(0, 0), (0, 3)], constant_values=3), tasks)
+    padded = np.pad(inputs, [(0, 0), (0, 3)], constant_values=3)
+    noisy = design.stimulus(inputs, tasks) | words(levels=to_bits(padded.reshape(-1, 4), 2))
     bench(design.core(GENERIC), replace(scenario(design, inputs, tasks), inputs={"i": noisy}))
