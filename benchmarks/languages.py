@@ -27,9 +27,9 @@ if __name__ == "__main__":
     )
     train = hdloom.read_data(folder / "training_texts")
     for rule in ("bundle", "margin"):
-        start = time.perf_counter()
+        start = time.process_time()
         model = hdloom.train(train[train.labels != "afr"], rule=rule, dim=10_000, ngram=4)
-        seconds = time.perf_counter() - start
+        seconds = time.process_time() - start
         print(
             f"{rule}: {model.evaluate(test).accuracy:.2%}, trained in {seconds:.0f} s", flush=True
         )

@@ -129,11 +129,11 @@ class Replay(wiring.Component):
 
         # A slot keeps loading for as long as it is selected, so the last thing it loads is its
         # beat. Between words the first is selected, and holds off until there is room.
-        slot = Signal(slots, init=1)
+        slot, was_last = Signal(slots, init=1), delay(m, beat.last, name="was_last")
         with m.If(delay(m, accepted, name="accepted", reset=True)):
             m.d.sync += slot.eq(slot.rotate_left(1))
             if shape.beats % slots:
-                with m.If(delay(m, beat.last, name="was_last")):
+                with m.If(was_last):
                     m.d.sync += slot.eq(1)
         loading = Cat(slot[0] & delay(m, self.i.ready, name="was_ready"), slot[1:])
         for n, start in enumerate(range(0, width, beat_bits)):

@@ -105,8 +105,8 @@ def check(seed):
     verilog = emit(
         lambda: design.core(family), "dut", "", (seed, design.identity, design.model.to_bytes())
     )
-    assert (
-        check_with_cocotb(verilog, scenario(design, design.random_inputs(6, rng), tasks), "icarus")
-        == 5
-    )
+    run = scenario(design, design.random_inputs(6, rng), tasks)
+    if kind == "bridge":  # When a symbol is shorter than a layer's pipeline, the period can waver.
+        run = replace(run, period=None)
+    assert check_with_cocotb(verilog, run, "icarus") == 5
     return kind

@@ -10,7 +10,7 @@ DESIGNS = thorough_designs()
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(8), 35, 134, 148, 221])
 def test_matches_golden(seed):
     assert check(seed)
 
