@@ -11,6 +11,8 @@ from hdloom.rtl.phasor_network import Mode
 from hdloom.sim.words import words
 from hdloom.simulating import scenario
 
+pytestmark = pytest.mark.slow
+
 
 def symbols_for(model, rng, count=6):
     return rng.integers(1 << model.bits.phase, size=(count, model.dim)), np.zeros(count, int)

@@ -121,7 +121,7 @@ def test_the_driver_recovers_from_a_noisy_line(harness, five_tasks, samples, rng
     def damage(data):
         if data and rng.random() < len(data) / 1500:
             at = rng.integers(len(data))
-            faults.append(rng.integers(3))
+            faults.append(len(faults) % 3)
             return data[:at] + rng.bytes(faults[-1]) + data[at + 1 :]
         return data
 

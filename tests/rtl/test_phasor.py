@@ -109,6 +109,7 @@ def test_the_bundler_on_every_pair(emit, bits):
         ("generic", 2, 2, 6, 2, 8),
     ],
 )
+@pytest.mark.slow
 def test_bundler(bench, rng, family, inputs, lanes, bits, table_bits, weight_bits):
     shape = BundlerShape(
         inputs=inputs, lanes=lanes, bits=bits, table_bits=table_bits, weight_bits=weight_bits
@@ -122,6 +123,7 @@ def test_bundler(bench, rng, family, inputs, lanes, bits, table_bits, weight_bit
     ("inputs", "lanes", "bits", "table_bits", "weight_bits"),
     [(1024, 7, 8, 20, None), (1024, 16, 4, 4, 8), (3, 3, 12, 3, 2)],
 )
+@pytest.mark.slow
 def test_bundler_at_length(emit, rng, inputs, lanes, bits, table_bits, weight_bits):
     shape = BundlerShape(
         inputs=inputs, lanes=lanes, bits=bits, table_bits=table_bits, weight_bits=weight_bits
