@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import hdloom
-from hdloom.files import cache_root
+from hdloom.cache import cache_root
 
 USUAL = {"samples": 10_000, "features": 64, "dim": 2048, "classes": 10}
 CHANGES = {

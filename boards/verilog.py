@@ -94,9 +94,7 @@ def emit(component: wiring.Component, *, top: str, header: str, folder: Path) ->
         "write_verilog -norename design.v",
     ]
     yowasp.run("yosys", "-q", "-p", "; ".join(script), folder=folder)
-    _, body = (
-        (folder / "design.v").read_text().split("\n", 1)
-    )  # The first line names Yosys's build.
+    _yosys_version, body = (folder / "design.v").read_text().split("\n", 1)
 
     table = [f"  {port.direction:6} {port.width:5}  {port.name}" for port in ports]
     lines = [

@@ -7,15 +7,21 @@ from numpy.typing import NDArray
 
 Bits = NDArray[np.bool_]
 Integers = NDArray[np.integer]
+Numbers = NDArray[np.number]
+Floats = NDArray[np.float32]
 Packed = NDArray[np.uint64]
 """Bit vectors, 64 elements to a word along the last axis, padded with zeros."""
 
 _BATCH_ELEMENTS = 1 << 22
 
 
+def packed_words(dim: int) -> int:
+    return -(-dim // 64)
+
+
 def pack(bits: Bits) -> Packed:
     octets = np.packbits(bits, axis=-1, bitorder="little")
-    words = np.zeros((*bits.shape[:-1], -(-bits.shape[-1] // 64)), "<u8")
+    words = np.zeros((*bits.shape[:-1], packed_words(bits.shape[-1])), "<u8")
     words.view(np.uint8)[..., : octets.shape[-1]] = octets
     return words
 

@@ -13,12 +13,12 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hdloom.golden import lfsr
-from hdloom.golden.bits import Bits, Integers, Packed, batches, bipolar, pack
+from hdloom.golden.bits import Bits, Floats, Integers, Packed, batches, bipolar, pack, packed_words
+from hdloom.golden.counting import exceeds
 
-_SEGMENT_STEP, _SELDOM = 64, 0.01
+_SEGMENT_STEP = 64
 
 
 def even_segments(dim: int, levels: int, *, flipping: int | None = None) -> tuple[int, ...]:
@@ -31,37 +31,6 @@ def even_segments(dim: int, levels: int, *, flipping: int | None = None) -> tupl
     step = min(_SEGMENT_STEP, 1 << max(0, (flipping // (levels - 1)).bit_length() - 4))
     ends = np.arange(levels - 1) * flipping // (levels - 1) // step * step
     return tuple(np.diff([*ends, flipping, dim]).tolist())
-
-
-def _product(plane: Bits, weights: NDArray[np.float32], start: Integers) -> NDArray[np.float32]:
-    """`start + plane @ weights`. A feature that is seldom set costs only the samples that have one."""
-    uses = plane.view(np.uint8).sum(axis=0, dtype=np.int32)
-    common = uses > len(plane) * _SELDOM
-    rare = np.flatnonzero(~common & (uses > 0))
-    dense = np.ones((len(plane), common.sum() + 1), np.float32)
-    dense[:, 1:] = plane.compress(common, axis=1)
-    sums: NDArray[np.float32] = dense @ np.vstack([start, weights[common]], dtype=np.float32)
-    rest = plane.take(rare, axis=1)
-    odd = np.flatnonzero(rest.any(axis=1))
-    sums[odd] += rest[odd].astype(np.float32) @ weights[rare]
-    return sums
-
-
-def _exceeds(plane: Bits, weights: NDArray[np.float32], limits: Integers, *, out: Bits) -> None:
-    """`out = plane @ weights > limits`, with two dimensions in each float where that is quicker.
-
-    Each takes 12 bits, offset so that the top one is the answer.
-    """
-    if not 128 < plane.shape[1] < 1024:
-        np.greater(plane.astype(np.float32) @ weights, limits.astype(np.float32), out=out)
-        return
-    half, offsets = -(-len(limits) // 2), 2047 - limits
-    low, high = slice(half), slice(-half, None)
-    both = _product(
-        plane, weights[:, low] + 4096 * weights[:, high], offsets[low] + 4096 * offsets[high]
-    )
-    np.greater_equal(both, 2048 * 4096, out=out[:, high])
-    np.greater_equal(both.astype(np.int32) & 4095, 2048, out=out[:, low])
 
 
 @dataclass(frozen=True)
@@ -109,20 +78,16 @@ class Encoder:
 
     def __call__(self, levels: Integers) -> Packed:
         """Encode `(samples, features)` levels."""
-        queries = np.empty((len(levels), -(-self.dim // 64)), np.uint64)
+        queries = np.empty((len(levels), packed_words(self.dim)), np.uint64)
         for batch in batches(len(levels), max(self.dim, self.features) // 4 + 1):
             bits = np.empty((len(levels[batch]), self.dim), bool)
             for dims, level, weights, ones in self._blocks(len(bits)):
-                _exceeds(
-                    levels[batch] > level,
-                    weights.T,
-                    self.thresholds[dims] - ones,
-                    out=bits[:, dims],
-                )
+                limits = self.thresholds[dims] - ones
+                exceeds(levels[batch] > level, weights.T, limits, out=bits[:, dims])
             queries[batch] = pack(bits if self.order is None else bits[:, self.order])
         return queries
 
-    def _blocks(self, samples: int) -> Iterator[tuple[slice, int, NDArray[np.float32], Integers]]:
+    def _blocks(self, samples: int) -> Iterator[tuple[slice, int, Floats, Integers]]:
         """Runs of dimensions that share a plane, with `count = weights @ plane + ones`.
 
         The products are small whole numbers, which float32 holds exactly.

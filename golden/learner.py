@@ -15,7 +15,7 @@ SUM_LIMIT, VOTE = 63, 4
 """A committed task adds ±VOTE to each sum, which saturates at ±SUM_LIMIT."""
 
 
-def wanted_margin(dim: int) -> int:
+def wanted_lead(dim: int) -> int:
     """The lead that the error-driven update asks for."""
     return math.ceil(3 * math.sqrt(dim))
 
@@ -44,7 +44,7 @@ class LearnerState:
         self.counters[row] = added.clip(-rules.COUNTER_LIMIT, rules.COUNTER_LIMIT)
 
     def correct(self, query: Packed, row: int, classes: int) -> None:
-        wanted = wanted_margin(self.counters.shape[1])
+        wanted = wanted_lead(self.counters.shape[1])
         rules.correct(self.counters[:classes], query[None], np.array([row]), wanted)
 
     def commit(self, task: int, classes: int) -> None:

@@ -4,13 +4,13 @@ gram[t] = step[t] ^ permute(step[t - 1], 1) ^ … ^ permute(step[t - n + 1], n -
 query   = majority over t of gram[t]
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
 
-from hdloom.golden.bits import Bits, Integers, Packed, batches, pack, unpack
+from hdloom.golden.bits import Bits, Integers, Packed, batches, pack, packed_words, unpack
+from hdloom.golden.counting import count_planes
 from hdloom.golden.encoder import Encoder
 from hdloom.golden.task_key import task_key
 
@@ -23,28 +23,13 @@ def permute(bits: Bits, shift: int = 1) -> Bits:
     return np.roll(bits, shift, axis=-1)
 
 
-def _count_planes(vectors: Packed) -> Iterator[Packed]:
-    """The bits of the sum over axis 0, lowest first, by full adders on whole words."""
-    while len(vectors):
-        carries = [vectors[:0]]
-        while len(vectors) > 1:
-            third = max(1, len(vectors) // 3)
-            x, y, z = vectors[:third], vectors[third : 2 * third], vectors[2 * third : 3 * third]
-            z = z if len(z) else np.zeros_like(x)
-            odd = x ^ y
-            carries.append(odd & z | x & y)
-            vectors = np.concatenate([odd ^ z, vectors[3 * third :]])
-        yield vectors[0]
-        vectors = np.concatenate(carries)
-
-
 def majority(vectors: Packed, counts: Integers, dim: int) -> Packed:
     """Of each sample's `counts` vectors; `(vectors, samples, words)` is zero after them.
 
     A tie gives 1 in the odd dimensions: the result is `2 * ones + odd > count`.
     """
     odd, above = pack(np.arange(dim) % 2 == 1), np.zeros(vectors.shape[1:], np.uint64)
-    for place, plane in enumerate([odd, *_count_planes(vectors)]):
+    for place, plane in enumerate([odd, *count_planes(vectors)]):
         above = np.where(counts[:, None] >> place & 1, above & plane, above | plane)
     return above
 
@@ -63,7 +48,7 @@ class NGramEncoder:
 
     def __call__(self, inputs: Integers) -> Packed:
         """Encode `(samples, steps)` symbols, or `(samples, steps * features)` levels."""
-        queries = np.empty((len(inputs), -(-self.dim // 64)), np.uint64)
+        queries = np.empty((len(inputs), packed_words(self.dim)), np.uint64)
         for batch in batches(len(inputs), self.steps * self.dim // 8 if self.step else self.steps):
             queries[batch] = self._bundled(*self._looked_up(inputs[batch]))
         return queries

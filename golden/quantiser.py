@@ -6,9 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hdloom.golden.bits import Integers, batches
-
-Numbers = NDArray[np.number]
+from hdloom.golden.bits import Integers, Numbers, batches
 
 
 def _with_chasms(

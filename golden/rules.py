@@ -23,9 +23,8 @@ def bundle(queries: Packed, classes: Integers, count: int, dim: int) -> Integers
     counters = np.zeros((count, dim), np.int64)
     for row in range(count):
         members = np.flatnonzero(classes == row)
-        for some in np.split(
-            members, range(255, len(members), 255)
-        ):  # So that bytes hold the sums.
+        # At most 255 at a time, so that bytes hold the sums.
+        for some in np.split(members, range(255, len(members), 255)):
             counters[row] += unpack(queries[some], dim).view(np.uint8).sum(axis=0, dtype=np.uint8)
         counters[row] = 2 * counters[row] - len(members)
     return counters
@@ -49,16 +48,12 @@ def rehearse(
     Just enough bits flip to give the wanted means, so it keeps the real query's way of being unusual.
     Some stop a little short, as real samples do near a boundary.
     """
-    chances, made = (
-        ((means + 1) / 2).astype(np.float32),
-        np.empty((len(wanted), queries.shape[1]), np.uint64),
-    )
-    for batch in batches(len(wanted), 4 * means.shape[1]):
+    chances, dim = ((means + 1) / 2).astype(np.float32), means.shape[1]
+    made = np.empty((len(wanted), queries.shape[1]), np.uint64)
+    for batch in batches(len(wanted), 4 * dim):
         real = rng.integers(len(queries), size=len(wanted[batch]))
-        chance, spot = chances[classes[real]], rng.random((len(real), means.shape[1]), np.float32)
-        spot = np.where(
-            unpack(queries[real], means.shape[1]), spot * chance, 1 - spot * (1 - chance)
-        )
+        chance, spot = chances[classes[real]], rng.random((len(real), dim), np.float32)
+        spot = np.where(unpack(queries[real], dim), spot * chance, 1 - spot * (1 - chance))
         nearness = _NEARNESS * rng.random((len(real), 1), np.float32)
         made[batch] = pack(spot < nearness * chance + (1 - nearness) * chances[wanted[batch]])
     return made

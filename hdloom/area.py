@@ -102,9 +102,8 @@ def ram(family: Family, shape: RamShape) -> Resources:
         return ports.plus(
             adder(family, address), *(memory(family, w, shape.depth, style) for w in shape.columns)
         )
-    count = sum(parts(width, SPRAM_WIDTH) for width in shape.columns) * parts(
-        shape.depth, SPRAM_DEPTH
-    )
+    across = sum(parts(width, SPRAM_WIDTH) for width in shape.columns)
+    count = across * parts(shape.depth, SPRAM_DEPTH)
     too_deep = 1000 * (shape.depth > SPRAM_DEPTH)  # They are not stacked in depth.
     return ports.plus(
         adder(family, address),

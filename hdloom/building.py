@@ -12,12 +12,10 @@ from hdloom import defaults
 from hdloom.boards import flow
 from hdloom.boards.table import Board
 from hdloom.boards.top import Pll, clock_step_mhz, design_pll
-from hdloom.emitting import (
-    link_verilog,
-    toolchain_digest,
-)
+from hdloom.cache import cached_value
+from hdloom.emitting import link_verilog, toolchain_digest
 from hdloom.errors import CheckFailed, InputError
-from hdloom.files import StrPath, cached_value, check_writable, write_files
+from hdloom.files import StrPath, check_writable, write_files
 from hdloom.model import Model
 from hdloom.planner import Folding, Target, estimate, plan
 from hdloom.protocol import wire_bytes

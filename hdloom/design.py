@@ -10,8 +10,8 @@ import numpy as np
 from amaranth.lib import data, wiring
 
 from hdloom.boards.table import Resources
+from hdloom.cache import digest
 from hdloom.errors import InputError, as_input_error
-from hdloom.files import digest
 from hdloom.golden.bits import Integers
 from hdloom.model import Model
 from hdloom.rtl.family import Family
@@ -136,10 +136,7 @@ class Design(ABC, Generic[M]):
         except (TypeError, ValueError) as error:
             raise InputError(f"a folding is {','.join(f'{name}=N' for name in names)}") from error
         with as_input_error():
-            if (
-                not all(ram.addressable for ram in design.memories.values())
-                or max(folding.values()) >> 16
-            ):
+            if not design.addressable or max(folding.values()) >> 16:
                 raise ValueError("that folding makes a memory too wide or too deep to load")
         return design
 
@@ -167,6 +164,11 @@ class Design(ABC, Generic[M]):
         return _MAGIC + fingerprint + b"".join(struct.pack("<H", n) for n in astuple(self.folding))
 
     @property
+    def addressable(self) -> bool:
+        """Whether the `load` port reaches all of every memory."""
+        return all(ram.addressable for ram in self.memories.values())
+
+    @property
     def patience(self) -> int:
         """Cycles of silence after which the core has surely stopped."""
         return 8 * self.cycles + self.memory_bits()[1] + 10_000
@@ -188,14 +190,13 @@ class Design(ABC, Generic[M]):
                 place = {"memory": self.memories[name].number, "column": column}
                 yield ADDRESS.const(place).as_bits(), content
 
-    def load_words(self, *, spram_only: bool = False) -> Words:
-        """The model, as words of the `load` port."""
-        images = {
-            n: image
-            for n, image in self.images().items()
-            if self.memories[n].spram or not spram_only
-        }
-        columns = list(self.columns(images))
+    def spram_images(self) -> dict[str, Image]:
+        """What a bitstream cannot hold, and so must be loaded."""
+        return {name: image for name, image in self.images().items() if self.memories[name].spram}
+
+    def load_words(self, images: Mapping[str, Image] | None = None) -> Words:
+        """Some `images`, or else the whole model, as words of the `load` port."""
+        columns = list(self.columns(images or self.images()))
         return words(
             address=np.concatenate([first + np.arange(len(content)) for first, content in columns]),
             data=np.concatenate([content for _, content in columns]),

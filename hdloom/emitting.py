@@ -5,8 +5,6 @@ import re
 import reprlib
 import textwrap
 from collections.abc import Callable
-from functools import cache
-from importlib import resources
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +12,8 @@ from amaranth.lib import wiring
 
 from hdloom.boards import flow, verilog, yowasp
 from hdloom.boards.verilog import Verilog
+from hdloom.cache import cached_value, digest, source_digest
 from hdloom.errors import InputError, as_input_error
-from hdloom.files import cached_value, digest
 from hdloom.planner import Target
 from hdloom.rtl.buses import AxiCore, WishboneCore
 from hdloom.rtl.link import SerialLink
@@ -106,15 +104,13 @@ def emit(
             block = component()
         return verilog.emit(block, top=top, header=header, folder=folder)
 
-    return cached_value("verilog", (top, header, contents, toolchain_digest()), Verilog, make)[0]
+    key = top, header, contents, source_digest(), yowasp.versions()
+    return cached_value("verilog", key, Verilog, make)[0]
 
 
-@cache
 def toolchain_digest() -> str:
-    """Changes when the tools do, or any of our code that makes, builds or simulates hardware."""
-    folders = [Path(str(resources.files(f"hdloom.{name}"))) for name in ("rtl", "boards", "sim")]
-    files = [path for folder in folders for path in sorted(folder.iterdir()) if path.is_file()]
-    return digest(yowasp.versions(), *(path.read_bytes() for path in files))
+    """Changes when the tools do, or our code that builds or simulates a given piece of Verilog."""
+    return digest(yowasp.versions(), source_digest("boards", "sim"))
 
 
 def _contents(target: Target) -> str:

@@ -34,6 +34,10 @@ def check_range(name: str, value: float, least: float, most: float) -> None:
         raise InputError(f"{name} must be from {least} to {most:,}, not {value}")
 
 
+def check_seed(seed: int) -> None:
+    check_range("seed", seed, 0, 2**62)
+
+
 def some(items: Iterable[object], limit: int = 8) -> str:
     """A short list for a message."""
     names = [repr(item) for item in items]

@@ -44,20 +44,12 @@ class HDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_ = np.unique(labels)
         data = Dataset.from_arrays(x, labels)
         if hasattr(self, "feature_names_in_"):
-            *features, last = (
-                Column(name=name, position=n)
-                for n, name in enumerate([*self.feature_names_in_, label])
+            names = [*self.feature_names_in_, label]
+            *features, last = (Column(name=name, position=n) for n, name in enumerate(names))
+            table = Table(
+                width=len(names), named=True, features=tuple(features), label=last, task=None
             )
-            data = replace(
-                data,
-                table=Table(
-                    width=len(features) + 1,
-                    named=True,
-                    features=tuple(features),
-                    label=last,
-                    task=None,
-                ),
-            )
+            data = replace(data, table=table)
         self.model_ = train(
             data,
             rule=self.rule,

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hdloom.boards import asic
+from hdloom.cache import cached_value
 from hdloom.emitting import core_verilog, toolchain_digest
 from hdloom.errors import CheckFailed, InputError
-from hdloom.files import StrPath, cached_value, check_writable, write_files
+from hdloom.files import StrPath, check_writable, write_files
 from hdloom.model import Model
 from hdloom.planner import Folding, plan
 from hdloom.simulating import timing

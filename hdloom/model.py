@@ -3,23 +3,24 @@
 import logging
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from pydantic import BaseModel
 
 from hdloom import model_file
 from hdloom.data import names
-from hdloom.data.dataset import Dataset, Label, Numbers, Table, per_sample
+from hdloom.data.dataset import Dataset, Table, per_sample
+from hdloom.data.missing import filled
 from hdloom.data.source import read_data
 from hdloom.data.table import rearranged
 from hdloom.errors import InputError, some
 from hdloom.files import StrPath, write_files
-from hdloom.golden.bits import Integers, batches
+from hdloom.golden.bits import Integers, Numbers, batches
+from hdloom.schema import Schema, find_tasks
 
 if TYPE_CHECKING:
     from hdloom.design import Design
@@ -27,31 +28,6 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 Data = Dataset | StrPath
-
-
-class Task(BaseModel, frozen=True):
-    """Row `n` of the memory stands for `labels[n]`."""
-
-    name: Label
-    labels: tuple[Label, ...]
-
-
-class Schema(BaseModel, frozen=True):
-    """What goes into a model and what comes out, in the user's terms."""
-
-    sample_shape: tuple[int, ...]
-    table: Table | None = None
-    tasks: tuple[Task, ...]
-    split: bool = False
-    """Whether the tasks are groups of labels, so that a label gives away its task."""
-    stride: int | None = None
-    """If samples are windows of a recording's rows, the rows from one's start to the next's."""
-
-    def task_of(self, labels: NDArray[np.generic]) -> NDArray[np.int64]:
-        """The task that has each label, or −1."""
-        found = names.find(labels, [label for task in self.tasks for label in task.labels])
-        owners = np.repeat(np.arange(len(self.tasks)), [len(task.labels) for task in self.tasks])
-        return np.where(found < 0, -1, owners[found])
 
 
 @dataclass(frozen=True)
@@ -139,7 +115,7 @@ class Model(ABC):
         else:
             data = x if isinstance(x, Dataset) else Dataset.from_arrays(x)
         table = self.schema.table
-        if data.checked().is_text != bool(table and table.is_text):
+        if data.checked().is_text != self.schema.is_text:
             ours, theirs = ("numbers", "text") if data.is_text else ("text", "numbers")
             raise InputError(f"the model takes {ours}, and the data is {theirs}")
         data = self.shaped(rearranged(data, table) if table else data, training=part == "train")
@@ -167,20 +143,14 @@ class Model(ABC):
 
     def inputs(self, data: Dataset, tasks: Integers) -> Iterator[tuple[Integers, Integers]]:
         """What the core takes, and the tasks, in batches that bound the memory used."""
-        widest = max(
-            self.features,
-            self.core_inputs,
-            self.dim // 8,
-            *(len(task.labels) for task in self.schema.tasks),
-        )
+        widest = max(self.features, self.core_inputs, self.dim // 8, *self.schema.row_counts)
         for batch in batches(len(data), widest):
             yield self.to_core(filled(data.x[batch], self.fill)), tasks[batch]
 
     def labels(self, rows: Integers, tasks: Integers) -> NDArray[Any]:
         """The label that each row stands for in its task."""
-        everything = np.array([label for task in self.schema.tasks for label in task.labels])
-        starts = np.cumsum([0, *(len(task.labels) for task in self.schema.tasks)])
-        return np.asarray(everything[starts[tasks] + rows])
+        starts = np.cumsum([0, *self.schema.row_counts])
+        return np.asarray(np.array(self.schema.labels)[starts[tasks] + rows])
 
     def right_rows(self, data: Dataset, tasks: Integers) -> Integers:
         """The row that each sample's label stands for, or −1 if its task has no such label."""
@@ -229,19 +199,6 @@ class Model(ABC):
         return numbers
 
 
-def find_tasks(given: NDArray[np.generic], known: Sequence[Label]) -> NDArray[np.int64]:
-    """Task numbers by name or, where a number is no task's name and names are words, by position."""
-    numbers = names.find(given, known)
-    if all(names.as_number(name) is None for name in known):
-        return np.maximum(numbers, names.find(given, range(len(known))))
-    return numbers
-
-
-def filled(x: Numbers, fill: NDArray[np.float64]) -> Numbers:
-    """`x` with `fill` in place of its missing values."""
-    return np.where(np.isnan(x), fill, x) if x.dtype.kind == "f" else x
-
-
 def load(path: StrPath) -> Model:
     """Open a model file."""
     from hdloom.binary.model import BinaryModel
@@ -256,8 +213,8 @@ def load(path: StrPath) -> Model:
         model = kinds[kind].restore(
             Schema.model_validate(description["schema"]), description, arrays
         )
-        table = model.schema.table  # One sample shows whether the parts of it fit together.
-        sample = np.array([[""]]) if table and table.is_text else model.fill[None]
+        # One sample shows whether the parts of it fit together.
+        sample = np.array([[""]]) if model.schema.is_text else model.fill[None]
         last = np.array([len(model.schema.tasks) - 1])
         model.labels(model.winning_rows(model.to_core(sample), last), last)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:

@@ -10,8 +10,9 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from hdloom.cache import digest
 from hdloom.errors import InputError
-from hdloom.files import StrPath, digest
+from hdloom.files import StrPath
 
 FORMAT_VERSION = 2
 """Version 2 only adds to version 1: the kind `sequence`, and the array `kept`."""

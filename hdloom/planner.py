@@ -94,7 +94,7 @@ def _most(board: Board) -> int:
 
 def _placements(designs: Iterable[Design[Any]], board: Board) -> Iterator[Design[Any]]:
     for design in designs:
-        if all(ram.addressable for ram in design.memories.values()):
+        if design.addressable:
             yield design
             if board.capacity.sprams:
                 yield from (replace(design, spram=name) for name in design.spram_choices)

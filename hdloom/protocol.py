@@ -31,7 +31,10 @@ class Request(NamedTuple):
 
 
 def frame(content: bytes) -> bytes:
-    content += zlib.crc32(content).to_bytes(CRC_BYTES, "little")
+    return delimited(content + zlib.crc32(content).to_bytes(CRC_BYTES, "little"))
+
+
+def delimited(content: bytes) -> bytes:
     for plain, escaped in _ESCAPES:
         content = content.replace(plain, escaped)
     return content + bytes([END])

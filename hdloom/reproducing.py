@@ -20,8 +20,7 @@ def reproduce(paper: str, folder: StrPath, *, quick: bool = False) -> "Report":
     if paper == "bridge":
         require_torch("reproducing the Bridge paper")
     check_writable(Path(folder, "results.json"))
-    report: Report = importlib.import_module(f"hdloom.papers.{paper}").reproduce(
-        Path(folder), quick=quick
-    )
+    experiments = importlib.import_module(f"hdloom.papers.{paper}")
+    report: Report = experiments.reproduce(Path(folder), quick=quick)
     report.write(Path(folder))
     return report

@@ -41,11 +41,8 @@ def run(
     with connect(model, port, baud=baud, board=board) as driver:
         for inputs, their_tasks in model.inputs(samples, tasks):
             for batch in batches(len(inputs), 1 << 14):
-                _log.info(
-                    "Classifying sample %s of %s",
-                    f"{sum(map(len, rows)) + 1:,}",
-                    f"{len(samples):,}",
-                )
+                done = sum(map(len, rows))
+                _log.info("Classifying sample %s of %s", f"{done + 1:,}", f"{len(samples):,}")
                 rows.append(driver.process(inputs[batch], their_tasks[batch])["row"])
     return model.labels(np.concatenate(rows), tasks)
 

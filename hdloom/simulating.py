@@ -1,6 +1,7 @@
 """Running the emitted Verilog beside the golden model."""
 
 import logging
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hdloom.boards.verilog import Verilog
+from hdloom.cache import cached_value, source_digest
 from hdloom.design import Design
-from hdloom.emitting import core_netlist, core_verilog, toolchain_digest
+from hdloom.emitting import core_netlist, core_verilog
 from hdloom.errors import CheckFailed, InputError
-from hdloom.files import StrPath, cached_value, check_writable
+from hdloom.files import StrPath, check_writable, write_files
 from hdloom.golden.bits import Integers, batches
 from hdloom.model import Data, Model
 from hdloom.planner import Folding, Target, plan
@@ -96,17 +99,13 @@ def simulate(
 
     wrong = np.concatenate(stages)
     mismatched = np.flatnonzero(wrong >= 0).tolist()
-    first = (
-        Mismatch(mismatched[0], list(design.stages.values())[wrong[mismatched[0]]])
-        if mismatched
-        else None
-    )
+    first = None
+    if mismatched:
+        first = Mismatch(mismatched[0], list(design.stages.values())[wrong[mismatched[0]]])
     if waves:
         shown = slice(first.sample, first.sample + 1) if first else slice(_WAVE_SAMPLES)
-        Path(waves).parent.mkdir(parents=True, exist_ok=True)
-        with open_harness(verilog, waves=Path(waves)) as harness:
-            load_spram(harness, design)
-            _run(harness, design, *next(model.inputs(data[shown], tasks[shown])))
+        recorded = _waves(verilog, design, *next(model.inputs(data[shown], tasks[shown])))
+        write_files({Path(waves): recorded})
     accuracy = None if wanted is None else float(np.mean(np.concatenate(rows) == wanted))
     return Simulated(
         accuracy,
@@ -120,9 +119,17 @@ def simulate(
     )
 
 
+def _waves(verilog: Verilog, design: Design[Any], inputs: Integers, tasks: Integers) -> bytes:
+    with tempfile.TemporaryDirectory() as scratch:
+        with open_harness(verilog, waves=(file := Path(scratch, "waves.fst"))) as harness:
+            load_spram(harness, design)
+            _run(harness, design, inputs, tasks)
+        return file.read_bytes()
+
+
 def load_spram(harness: Harness, design: Design[Any]) -> None:
     if design.spram:
-        harness.run({"load": design.load_words(spram_only=True)}, {}, patience=1)
+        harness.run({"load": design.load_words(design.spram_images())}, {}, patience=1)
         harness.idle(4)
 
 
@@ -132,7 +139,7 @@ def scenario(design: Design[Any], inputs: Integers, tasks: Integers) -> Scenario
         inputs={"i": design.stimulus(inputs, tasks)},
         outputs=design.expected(inputs, tasks),
         samples=len(inputs),
-        load=design.load_words(spram_only=True) if design.spram else {},
+        load=design.load_words(design.spram_images()) if design.spram else {},
         period=design.cycles,
         patience=design.patience,
     )
@@ -147,7 +154,7 @@ def timing(target: Target) -> tuple[int, int]:
             load_spram(harness, target.design)
             return measure_timing(harness, target.design)
 
-    key = verilog.text.encode(), toolchain_digest()
+    key = verilog.text.encode(), source_digest()
     return cached_value("timing", key, tuple[int, int], measure)[0]
 
 

@@ -8,8 +8,8 @@ from importlib import metadata
 from pathlib import Path
 
 from hdloom.boards.verilog import Verilog
+from hdloom.cache import cached, plain_cache_root
 from hdloom.emitting import toolchain_digest
-from hdloom.files import cached, plain_cache_root
 from hdloom.sim import harness, runner, tools
 from hdloom.sim.harness import Harness
 from hdloom.sim.runner import Scenario

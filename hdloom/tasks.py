@@ -10,18 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hdloom.data import names
-from hdloom.data.dataset import Dataset, Label, Numbers, per_sample
+from hdloom.data.dataset import Dataset, Label, per_sample
 from hdloom.data.source import read_data
 from hdloom.errors import InputError, some
-from hdloom.golden.bits import Bits, Integers
+from hdloom.golden.bits import Bits, Integers, Numbers
 from hdloom.golden.task_key import MAX_TASKS
-from hdloom.model import Data, Schema, Task, find_tasks
+from hdloom.model import Data
+from hdloom.schema import Schema, Task, find_tasks
 
 _log = logging.getLogger(__name__)
 
 MAX_CLASSES = 4096
-_CALIBRATION_SAMPLES = 4000
-_HELD_OUT_SHARE, _HELD_OUT_SAMPLES = 0.15, 2000
 
 Split = str | Sequence[str | Sequence[Label]]
 """Groups of labels, or the same as text: `0,1/2,3`."""
@@ -168,45 +167,3 @@ def _groups(split: Split, labels: NDArray[np.generic], first: int) -> NDArray[np
                 raise InputError(f"--split has the label {label!r} twice")
             group_of[place] = number
     return group_of[names.find(labels, known)]
-
-
-def rank_in_group(groups: Integers) -> Integers:
-    """How many samples of the same group come before each."""
-    order = np.argsort(groups, kind="stable")
-    ranks = np.empty(len(groups), np.int64)
-    ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
-    return ranks
-
-
-def hold_out(samples: Sorted, ranks: NDArray[np.number]) -> Bits:
-    """The first by `ranks` of each class: a share, rounded down so that rare ones keep theirs."""
-    groups = samples.groups
-    share = min(_HELD_OUT_SHARE, _HELD_OUT_SAMPLES / len(groups))
-    order = np.argsort(ranks, kind="stable")
-    _, which, sizes = np.unique(groups[order], return_inverse=True, return_counts=True)
-    held = np.empty(len(groups), bool)
-    held[order] = rank_in_group(which) < (share * sizes).astype(int)[which]
-    return held
-
-
-def calibration_samples(
-    samples: Sorted, among: Bits, rng: np.random.Generator
-) -> tuple[Integers, Integers]:
-    """Some of the samples; and repeats of rare classes, which would otherwise get no cut points."""
-    groups, pool = samples.groups, rng.permutation(np.flatnonzero(among))
-    typical, kinds = np.sort(pool[:_CALIBRATION_SAMPLES]), np.unique(groups[pool])
-    shortfalls = len(typical) // (2 * len(kinds)) - np.bincount(
-        np.searchsorted(kinds, groups[typical]), minlength=len(kinds)
-    )
-    repeats = [
-        np.resize(pool[groups[pool] == kind], n)
-        for kind, n in zip(kinds, shortfalls, strict=True)
-        if n > 0
-    ]
-    return typical, np.concatenate([typical[:0], *repeats])
-
-
-def medians(x: Numbers) -> NDArray[np.float64]:
-    """Each feature's median, not counting missing values; 0 if it has no others."""
-    present = (column[~np.isnan(column)] for column in x.T.astype(np.float64))
-    return np.array([np.median(values) if len(values) else 0.0 for values in present])

@@ -117,9 +117,8 @@ class SymbolOutput(wiring.Component):
         ready, fused = self._bundler(m, part)
         word = Counter(m, shape.dim, self.i.valid & self.i.ready, name="word")
         result = Counter(m, shape.dim // shape.blocks, fused.valid & fused.ready, name="result")
-        spare = (
-            word.value >= shape.dim - shape.dim % shape.blocks if shape.dim % shape.blocks else 0
-        )
+        left_over = shape.dim % shape.blocks
+        spare = word.value >= shape.dim - left_over if left_over else 0
 
         # The next symbol waits until the last bundle has left, which keeps results in order.
         bundling = Signal()

@@ -43,11 +43,8 @@ class BundlerShape:
     @property
     def largest(self) -> int:
         """The size that a sum can reach, which its accumulator is made to hold."""
-        return int(
-            self.inputs
-            * (2 ** (self.table_bits - 1) - 1)
-            * (2 ** ((self.weight_bits or 2) - 1) - 1)
-        )
+        entry, weight = ((1 << bits - 1) - 1 for bits in (self.table_bits, self.weight_bits or 2))
+        return self.inputs * entry * weight
 
     @property
     def guard_bits(self) -> int:
@@ -93,9 +90,8 @@ def bundle(
 ) -> Cordic:
     """Table, products, sums and angle. `at[0]` describes `phases`; `weights` are a cycle later."""
     if weights is None:
-        weight_planes = [
-            without_padding(m, Const(1).replicate(shape.lanes), shape.inputs, at[1].last_word)
-        ]
+        ones = Const(1).replicate(shape.lanes)
+        weight_planes = [without_padding(m, ones, shape.inputs, at[1].last_word)]
     else:
         weight_planes = planes(m, elements(weights, len(weights) // shape.lanes), name="weights")
     m.submodules.cordic = cordic = Cordic(
@@ -111,15 +107,13 @@ def bundle(
         columns, excess = [Cat() for _ in shape.heights], 0
         for column, negative, bits in _products(planes(m, values, name=name), weight_planes):
             product = wire(m, ~bits if negative else bits, name="product")
-            columns[column] = Cat(
-                columns[column], delay(m, product, family.product_latency, name="held")
-            )
+            held = delay(m, product, family.product_latency, name="held")
+            columns[column] = Cat(columns[column], held)
             excess += negative * shape.lanes << column
         start = -excess * parts(shape.inputs, shape.lanes) % 2 ** len(total)
         step = at[1 + family.product_latency + compress_latency(shape.heights, family)]
-        m.d.comb += total.eq(
-            accumulate(m, compress(m, columns, family), step=step, start=start, bits=len(total))
-        )
+        term = compress(m, columns, family)
+        m.d.comb += total.eq(accumulate(m, term, step=step, start=start, bits=len(total)))
     return cordic
 
 

@@ -47,13 +47,9 @@ class SymbolShape:
     def distance(self, m: Module, at: Timeline, a: Value, b: Value, family: Family) -> Signal:
         """Sum `1 − cos(a − b)`, to which lanes with zero in both add nothing."""
         table = cosines(self.bits, self.table_bits)
+        table = [table[0] - cosine for cosine in table]
         shortfalls = [
-            look_up(
-                m,
-                delay(m, (x - y)[: self.bits], name="apart"),
-                [table[0] - c for c in table],
-                self.table_bits,
-            )
+            look_up(m, delay(m, (x - y)[: self.bits], name="apart"), table, self.table_bits)
             for x, y in zip(elements(a, self.bits), elements(b, self.bits), strict=True)
         ]
         term = compress(m, planes(m, shortfalls, name="shortfall"), family)

@@ -59,15 +59,10 @@ class Cordic(wiring.Component):
         for step in range(steps):
             below = y[-1]
             turn = round(math.atan(2**-step) / math.tau * 2**angle_bits)
+            next_x, next_y = register("x", longest), register("y", (longest >> step) + 2 * steps)
             x, y = (
-                _add_or_subtract(m, x, y.shift_right(step), below, into=register("x", longest)),
-                _add_or_subtract(
-                    m,
-                    y,
-                    x.shift_right(step),
-                    ~below,
-                    into=register("y", (longest >> step) + 2 * steps),
-                ),
+                _add_or_subtract(m, x, y.shift_right(step), below, into=next_x),
+                _add_or_subtract(m, y, x.shift_right(step), ~below, into=next_y),
             )
             z = delay(m, (z + Mux(below, -turn % 2**angle_bits, turn))[:angle_bits], name="z")
 

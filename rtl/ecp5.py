@@ -54,10 +54,8 @@ def _strung(m: Module, adders: Iterable[list[_Cell]]) -> list[Value]:
         chains[-1].append(adder)
     totals = []
     for chain in chains:
-        sums, start = (
-            _chain(m, [*(cell for adder in chain for cell in adder), _Cell(_START, [])]),
-            1,
-        )
+        sums = _chain(m, [*(cell for adder in chain for cell in adder), _Cell(_START, [])])
+        start = 1
         for adder in chain:
             totals.append(sums[start : start + len(adder)])
             start += len(adder)

@@ -115,11 +115,8 @@ class EncoderShape:
         bits = self.features.bit_length()
         flips = np.repeat(np.arange(len(self.segments)), self.segments)
         if order is not None:
-            flips, thresholds, ids = (
-                flips[order],
-                thresholds[order],
-                ids if ids is None else ids[order],
-            )
+            flips, thresholds = flips[order], thresholds[order]
+            ids = None if ids is None else ids[order]
         flips = tile(flips[None], 1, self.dims)[0, groups]
         levels = flips if self.scattered else levels[:, None]
         # A count exceeds its threshold when adding the threshold's complement carries. The
@@ -130,9 +127,8 @@ class EncoderShape:
             ends_group = np.append(groups[1:] != groups[:-1], True)
             images["schedule"] = np.column_stack([to_bits(levels, self.level_bits), ends_group])
         if ids is not None:
-            images["ids"] = tile(ids, self.dims, self.lanes)[groups].reshape(
-                -1, self.dims * self.lanes
-            )
+            tiles = tile(ids, self.dims, self.lanes)[groups]
+            images["ids"] = tiles.reshape(-1, self.dims * self.lanes)
         return images
 
     def pipeline(self, family: Family) -> int:

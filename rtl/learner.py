@@ -78,12 +78,12 @@ class LearnerShape:
         return {"cells": RamShape(5, CELL.size, depth, self.search.spram == "cells")}
 
     def images(self, counters: NDArray[np.integer], sums: NDArray[np.integer]) -> dict[str, Image]:
-        parts = (fold(part, 1, self.search.lanes).ravel() for part in (counters, sums))
-        return {
-            "cells": np.hstack(
-                [to_bits(part, field.width) for part, (_, field) in zip(parts, CELL, strict=True)]
-            )
-        }
+        fields = {"counter": counters, "sum": sums}
+        cells = [
+            to_bits(fold(fields[name], 1, self.search.lanes).ravel(), field.width)
+            for name, field in CELL
+        ]
+        return {"cells": np.hstack(cells)}
 
 
 def _nudged(value: Value, step: int, *, up: Value, enable: Value) -> Value:
@@ -127,12 +127,12 @@ class Learner(wiring.Component):
 
         ticket = Signal(TICKET_BITS)
         due = delay(m, command.ticket == ticket, name="due")
-        bundling, correcting, committing, reading = (
-            delay(
-                m, (command.operation == op) & (due | (op == Operation.READ)), name=op.name.lower()
-            )
-            for op in list(Operation)[1:]
-        )
+
+        def asked(operation: Operation, *, when: Value | int = due) -> Signal:
+            return delay(m, (command.operation == operation) & when, name=operation.name.lower())
+
+        bundling, correcting = asked(Operation.BUNDLE), asked(Operation.CORRECT)
+        committing, reading = asked(Operation.COMMIT), asked(Operation.READ, when=1)
 
         next_cell, next_word, next_row, changing = Signal(), Signal(), Signal(), Signal()
         words = self._shape.replay.words
@@ -146,9 +146,8 @@ class Learner(wiring.Component):
         query, signs = Signal(search.lanes, reset_less=True), Signal(search.lanes, reset_less=True)
         own = delay(m, row.value == command.label, name="own")
         in_task = delay(m, row.value <= command.last_row, name="in_task")
-        real = delay(
-            m, ~word.last | (lane.value < (search.dim - 1) % search.lanes + 1), name="real"
-        )
+        last_lane = (search.dim - 1) % search.lanes
+        real = delay(m, ~word.last | (lane.value <= last_lane), name="real")
         positive, measured = ~cell.counter[-1] & cell.counter.any(), Signal()
         rival, weak = self._contest(
             m,
@@ -165,24 +164,12 @@ class Learner(wiring.Component):
             correcting,
         )
 
+        # On COMMIT `query` holds the key, and a row that the task does not use votes +1.
+        votes, against = ~in_task | cell.counter.any(), in_task & cell.counter[-1]
+        counter = _nudged(cell.counter, 1, up=query[0] ^ pushed, enable=real & ~reading)
+        total = _nudged(cell.sum, _VOTE, up=~against ^ query[0], enable=committing & real & votes)
         new = Signal(CELL, reset_less=True)
-        m.d.sync += [
-            new.counter.eq(
-                Mux(
-                    committing,
-                    0,
-                    _nudged(cell.counter, 1, up=query[0] ^ pushed, enable=real & ~reading),
-                )
-            ),
-            new.sum.eq(
-                _nudged(
-                    cell.sum,
-                    _VOTE,
-                    up=~(in_task & cell.counter[-1]) ^ query[0],
-                    enable=committing & real & (~in_task | cell.counter.any()),
-                )
-            ),
-        ]
+        m.d.sync += [new.counter.eq(Mux(committing, 0, counter)), new.sum.eq(total)]
 
         def write(memory: RamShape, at: Value, value: Value) -> None:
             place = ADDRESS.const({"memory": memory.number}).as_bits()
@@ -258,9 +245,10 @@ class Learner(wiring.Component):
             key.i.valid.eq(self.i.valid),
             key.i.p.task.eq(self.command.task),
             self.i.ready.eq(key.i.ready),
+            replay.i.valid.eq(key.o.valid),
+            replay.i.p.data.eq(Mux(committing, key.o.p.bits, query)),
+            key.o.ready.eq(replay.i.ready),
         ]
-        m.d.comb += [replay.i.valid.eq(key.o.valid), key.o.ready.eq(replay.i.ready)]
-        m.d.comb += replay.i.p.data.eq(Mux(committing, key.o.p.bits, query))
         return replay
 
     def _contest(

@@ -142,11 +142,8 @@ class NGramBundler(wiring.Component):
         counts = at[2].counts
         for lane, counter in enumerate(counters):
             even = Const(lane % 2 == 0) ^ (at[1].word[0] if shape.dims % 2 else 0)
-            old = Mux(
-                at[1].first_step,
-                even.replicate(len(counter)),
-                stored.word_select(lane, len(counter)),
-            )
+            start, so_far = even.replicate(len(counter)), stored.word_select(lane, len(counter))
+            old = Mux(at[1].first_step, start, so_far)
             change = Cat(counts, counts & ~gram[lane]).as_signed()
             m.d.sync += counter.eq(delay(m, old, name="old_count") + change)
         return Cat(~counter[-1] for counter in counters)

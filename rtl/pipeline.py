@@ -50,12 +50,10 @@ class Counter:
             self.value = Signal(range(count), name=name)
             self.first = Signal(init=1, name=f"{name}_first")
             self.last = Signal(name=f"{name}_last")
-            wraps = count == 1 << len(self.value)
+            to_zero = restart if count == 1 << len(self.value) else restart | self.last
             with m.If(step):
                 m.d.sync += [
-                    self.value.eq(
-                        Mux(restart if wraps else restart | self.last, 0, self.value + 1)
-                    ),
+                    self.value.eq(Mux(to_zero, 0, self.value + 1)),
                     self.first.eq(self.last | restart),
                     self.last.eq(Mux(restart, 0, self.value == count - 2)),
                 ]

@@ -7,12 +7,13 @@ from hdloom.boards.table import Resources
 from hdloom.rtl.associative_memory import SearchShape
 from hdloom.rtl.encoder import EncoderShape
 from hdloom.rtl.family import Family
+from hdloom.rtl.learner import LearnerShape
 from hdloom.rtl.ngram import NGramBundler, SequenceShape
-from hdloom.rtl.pipeline import parts
+from hdloom.rtl.pipeline import index, parts
 
 
 def _index_bits(count: int) -> int:
-    return max(1, (count - 1).bit_length())
+    return index(count)[-1].bit_length()
 
 
 @cache
@@ -94,4 +95,11 @@ def sequence_area(shape: SequenceShape, family: Family) -> Resources:
             1,
             grams.tasks == 1,
         ),
+    )
+
+
+def learner_area(shape: LearnerShape, family: Family) -> Resources:
+    paired = 170 + 2 * shape.search.lanes + 3 * shape.search.dim.bit_length()
+    return area.logic(family, luts=330, paired=paired, ffs=90).plus(
+        area.replay(family, shape.replay), area.ram(family, shape.memories["cells"])
     )

@@ -32,10 +32,9 @@ class BinaryDesign(SearchingDesign[BinaryModel]):
         features, beat = model.core_inputs, byte_beat(model)
         even = {parts(parts(features, words), beat) * beat for words in range(1, 33)}
         for lanes in sorted({min(features, n) for n in even | {beat << n for n in range(7)}}):
-            for dims in (
-                d for d in (1, 2, 4, 8, 16, 32, 64, 128) if d <= model.dim and d * lanes <= 8192
-            ):
-                yield from cls._balanced(model, lanes, dims)
+            for dims in (1 << n for n in range(8)):
+                if dims <= model.dim and dims * lanes <= 8192:
+                    yield from cls._balanced(model, lanes, dims)
 
     @classmethod
     def _balanced(cls, model: BinaryModel, lanes: int, dims: int) -> Iterator[Self]:
@@ -51,11 +50,9 @@ class BinaryDesign(SearchingDesign[BinaryModel]):
 
     @classmethod
     def default(cls, model: BinaryModel) -> Self:
-        beat = byte_beat(model)
-        lanes = min(
-            model.core_inputs,
-            parts(parts(model.core_inputs, parts(model.core_inputs, 1024)), beat) * beat,
-        )
+        features, beat = model.core_inputs, byte_beat(model)
+        words = parts(features, 1024)
+        lanes = min(features, parts(parts(features, words), beat) * beat)
         dims = min(model.dim, 32, 1 << max(0, (256 // lanes).bit_length() - 1))
         return cls.plainest(cls._balanced(model, lanes, dims))
 

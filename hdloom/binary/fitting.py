@@ -10,16 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hdloom.binary.model import BinaryModel, TaskState, Trial, Validation, keyed_states, superpose
-from hdloom.data.dataset import Dataset, Numbers
+from hdloom.data.dataset import Dataset
+from hdloom.data.missing import filled, medians
 from hdloom.errors import check_range
 from hdloom.golden import rules
-from hdloom.golden.bits import Bits, Integers, Packed, batches
+from hdloom.golden.bits import Bits, Integers, Numbers, Packed, batches, packed_words
 from hdloom.golden.classifier import Classifier
 from hdloom.golden.encoder import Encoder, even_segments
 from hdloom.golden.ngram import NGramEncoder
 from hdloom.golden.quantiser import Quantiser
-from hdloom.model import Schema, filled
-from hdloom.tasks import Sorted, calibration_samples, medians
+from hdloom.sampling import calibration_samples
+from hdloom.schema import Schema
+from hdloom.tasks import Sorted
 
 _log = logging.getLogger(__name__)
 
@@ -46,8 +48,7 @@ def usual_levels(x: Numbers, rule: str) -> int:
 
 
 def check_counters(schema: Schema, dim: int) -> None:
-    classes = sum(len(task.labels) for task in schema.tasks)
-    check_range("classes × dim", classes * dim, 1, MAX_COUNTERS)
+    check_range("classes × dim", sum(schema.row_counts) * dim, 1, MAX_COUNTERS)
 
 
 def calibrate(
@@ -79,7 +80,7 @@ def encode(
     quantiser: Callable[[Numbers], Integers],
     encoder: Encoder | NGramEncoder,
 ) -> Packed:
-    queries = np.empty((len(x), -(-encoder.dim // 64)), np.uint64)
+    queries = np.empty((len(x), packed_words(encoder.dim)), np.uint64)
     width = encoder.steps if isinstance(encoder, NGramEncoder) else 1
     for batch in batches(len(x), max(x.shape[1], width, encoder.dim // 8)):
         _log.info("Encoding sample %s of %s", f"{batch.start + 1:,}", f"{len(x):,}")

@@ -23,8 +23,7 @@ def overlapping(held: Bits, steps: int, stride: int) -> Bits:
 def sharing_rows(samples: Sorted, held: Bits, steps: int) -> Bits:
     """The same for windows in any order. A row that is in more than `steps` is just a common value."""
     bits = samples.x.astype(np.float64).view(np.uint64).reshape(len(held), steps, -1)
-    hashes = (bits ^ bits >> 29) @ np.random.default_rng(0).integers(
-        2**64, size=bits.shape[2], dtype=np.uint64
-    )
+    mixers = np.random.default_rng(0).integers(2**64, size=bits.shape[2], dtype=np.uint64)
+    hashes = (bits ^ bits >> 29) @ mixers
     _, rows, uses = np.unique(hashes, return_inverse=True, return_counts=True)
     return np.asarray(held | (np.isin(rows, rows[held]) & (uses[rows] <= steps)).any(axis=1))

@@ -27,7 +27,7 @@ class BinaryNetwork(nn.Module):
     """The classifier with a real number behind every bit, and a bias behind every threshold."""
 
     def __init__(
-        self, quantiser: Quantiser, segments: tuple[int, ...], row_counts: list[int]
+        self, quantiser: Quantiser, segments: tuple[int, ...], row_counts: tuple[int, ...]
     ) -> None:
         super().__init__()
         dim, self.segments = sum(segments), segments
@@ -80,9 +80,7 @@ def fit(
     x = torch.from_numpy(samples.x.astype(np.float32)).reshape(-1, *samples.schema.sample_shape)
     tasks, rows = torch.from_numpy(samples.tasks), torch.from_numpy(samples.rows)
     with seeded(seed):
-        network = BinaryNetwork(
-            quantiser, segments, [len(task.labels) for task in samples.schema.tasks]
-        )
+        network = BinaryNetwork(quantiser, segments, samples.schema.row_counts)
 
         def loss(batch: Tensor) -> Tensor:
             for latent in (network.weights, network.rows):

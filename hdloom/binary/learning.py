@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from hdloom import defaults
 from hdloom.binary.fitting import check_counters, encode, learn_task, tallied
 from hdloom.binary.model import BinaryModel, TaskState, superpose
-from hdloom.errors import InputError, check_range
+from hdloom.errors import InputError, check_seed
 from hdloom.golden import rules
 from hdloom.golden.bits import Integers, Packed
 from hdloom.model import Data, Model
@@ -39,7 +39,7 @@ def learn(
     if not isinstance(model, BinaryModel):
         raise InputError("only a binary model can go on learning")
     model.require_counters()
-    check_range("seed", seed, 0, 2**62)
+    check_seed(seed)
     if forget:
         model = replace(
             model, schema=model.schema.model_copy(update={"tasks": (), "split": False}), states=()
@@ -85,25 +85,22 @@ def _continued(
         return TaskState(tallies, tallies, samples)
 
     # Made-up queries stand in for the old data, in its proportion to the new where that is practical.
-    share, made_up = len(rows) / samples.sum(), int(np.clip(old.samples.sum(), *_REHEARSED))
-    wanted = rng.choice(known, made_up, p=old.samples / old.samples.sum())
-    real = np.arange(
-        max(len(rows), round(made_up * len(rows) / old.samples.sum()) if share < 0.5 else 0)
-    ) % len(rows)
+    before = old.samples.sum()
+    made_up = int(np.clip(before, *_REHEARSED))
+    wanted = rng.choice(known, made_up, p=old.samples / before)
+    repeated = round(made_up * len(rows) / before) if len(rows) < before else 0
+    real = np.arange(max(len(rows), repeated)) % len(rows)
     rehearsed = rules.rehearse(queries, rows, wanted, tallies / samples[:, None], rng)
     lessons = np.concatenate([queries[real], rehearsed]), np.concatenate([rows[real], wanted])
 
     counters = old.counters
     if classes > known:  # New rows find their place among the old ones, which hold still.
-        first = rules.scaled(
-            rules.first_counters(tallies, samples), max(1, round(np.abs(counters).mean()))
-        )
-        counters = rules.refine(
-            np.concatenate([counters, first[known:]]), *lessons, rng, frozen=known
-        )
-    if (
-        familiar := np.sum(rows < known) / samples.sum()
-    ):  # A few samples move the counters only a little.
+        size = max(1, round(np.abs(counters).mean()))
+        first = rules.scaled(rules.first_counters(tallies, samples), size)
+        counters = np.concatenate([counters, first[known:]])
+        counters = rules.refine(counters, *lessons, rng, frozen=known)
+    if familiar := np.sum(rows < known) / samples.sum():
+        # A few samples move the counters only a little.
         change = rules.refine(counters, *lessons, rng) - counters
         counters = np.rint(counters + np.sqrt(familiar) * change).astype(np.int64)
     return TaskState(counters, tallies, samples)

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from hdloom import area
+from hdloom.binary.area import learner_area
 from hdloom.binary.design import BinaryDesign
 from hdloom.binary.model import BinaryModel
 from hdloom.boards.table import Resources
@@ -35,10 +35,8 @@ class LearningDesign(BinaryDesign):
     @cached_property
     def shape(self) -> ClassifierShape[EncoderShape]:
         assert self.model.capacity
-        plain, (tasks, rows) = (
-            BinaryDesign(self.model, self.folding, self.spram).shape,
-            self.model.capacity,
-        )
+        tasks, rows = self.model.capacity
+        plain = BinaryDesign(self.model, self.folding, self.spram).shape
         return ClassifierShape(
             replace(plain.encoder, tasks=tasks),
             replace(plain.search, tasks=tasks, rows=rows, ragged=True),
@@ -83,19 +81,7 @@ class LearningDesign(BinaryDesign):
         return LearningClassifier(self.shape, images=self.images(), family=family)
 
     def estimate(self, family: Family) -> Resources:
-        search = self.shape.search
-        control = area.logic(
-            family, luts=330, paired=170 + 2 * search.lanes + 3 * search.dim.bit_length(), ffs=90
-        )
-        return (
-            super()
-            .estimate(family)
-            .plus(
-                control,
-                area.replay(family, self.learner.replay),
-                area.ram(family, self.learner.memories["cells"]),
-            )
-        )
+        return super().estimate(family).plus(learner_area(self.learner, family))
 
     def stimulus(self, inputs: Integers, tasks: Integers) -> Words:
         """`tasks` may hold whole commands, since the task is their lowest field."""

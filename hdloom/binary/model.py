@@ -7,18 +7,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from hdloom.data.dataset import Dataset, Numbers
+from hdloom.data.dataset import Dataset
 from hdloom.errors import InputError, check_range
 from hdloom.golden import rules
 from hdloom.golden.associative_memory import AssociativeMemory, keyed_sum
-from hdloom.golden.bits import Integers, bipolar, pack, unpack
+from hdloom.golden.bits import Integers, Numbers, bipolar, pack, packed_words, unpack
 from hdloom.golden.classifier import Classifier
 from hdloom.golden.encoder import Encoder
 from hdloom.golden.learner import SUM_LIMIT, VOTE, LearnerState
 from hdloom.golden.quantiser import Quantiser
 from hdloom.golden.task_key import task_key
-from hdloom.model import Model, Schema
+from hdloom.model import Model
 from hdloom.model_file import Arrays, require_shapes
+from hdloom.schema import Schema
 
 if TYPE_CHECKING:
     from hdloom.binary.searching_design import SearchingDesign
@@ -95,14 +96,10 @@ class BinaryModel(Model):
     def learning(self, tasks: int, classes: int | None = None) -> Self:
         """The same model, whose hardware can learn up to `tasks` tasks of `classes` classes."""
         self.require_counters()
-        rows = max((len(task.labels) for task in self.schema.tasks), default=2)
+        rows = max(self.schema.row_counts, default=2)
         check_range("the tasks that a learning core holds", tasks, max(2, len(self.states)), 256)
-        check_range(
-            "the classes that a learning core holds",
-            classes := rows if classes is None else classes,
-            rows,
-            64,
-        )
+        classes = rows if classes is None else classes
+        check_range("the classes that a learning core holds", classes, rows, 64)
         return replace(self, capacity=(tasks, classes))
 
     def grown(self, schema: Schema, states: Sequence[TaskState], memory: AssociativeMemory) -> Self:
@@ -151,11 +148,8 @@ class BinaryModel(Model):
     def dump(self) -> tuple[dict[str, Any], Arrays]:
         (description, arrays), memory = self._dump_encoding(), self.classifier.memory
         states = zip(TaskState._fields, zip(*self.states, strict=True), strict=True)
-        return {
-            "rule": self.rule,
-            "validation": self.validation and self.validation._asdict(),
-            **description,
-        }, {
+        validation = self.validation and self.validation._asdict()
+        return {"rule": self.rule, "validation": validation, **description}, {
             "rows": pack(np.stack([memory.rows, *memory.finer])),
             **{name: np.concatenate(parts).astype(np.int32) for name, parts in states},
             **arrays,
@@ -164,10 +158,10 @@ class BinaryModel(Model):
     @classmethod
     def restore(cls, schema: Schema, description: dict[str, Any], arrays: Arrays) -> Self:
         quantiser, encoder = cls._restore_encoding(description, arrays)
-        row_counts = tuple(len(task.labels) for task in schema.tasks)
+        row_counts = schema.row_counts
         require_shapes(
             arrays,
-            rows=(len(arrays["rows"]), max(row_counts), -(-encoder.dim // 64)),
+            rows=(len(arrays["rows"]), max(row_counts), packed_words(encoder.dim)),
             counters=(sum(row_counts), encoder.dim),
             tallies=(sum(row_counts), encoder.dim),
             samples=(sum(row_counts),),
@@ -218,7 +212,7 @@ def restore_encoder(features: int, description: dict[str, Any], arrays: Arrays) 
         arrays,
         thresholds=(dim,),
         order=(dim,),
-        ids=(dim, -(-features // 64)),
+        ids=(dim, packed_words(features)),
         cuts=(len(arrays["cuts"]), len(segments) - 1),
     )
     ids = unpack(arrays["ids"], features) if "ids" in arrays else description["id_seed"]

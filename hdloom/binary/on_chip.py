@@ -7,15 +7,16 @@ import numpy as np
 from hdloom.binary.fitting import encode, tallied
 from hdloom.binary.learning_design import LearningDesign
 from hdloom.binary.model import BinaryModel
+from hdloom.data.missing import filled
 from hdloom.driver import Driver
 from hdloom.errors import CheckFailed, InputError, check_range
 from hdloom.golden.associative_memory import AssociativeMemory
 from hdloom.golden.bits import Integers, batches
 from hdloom.golden.learner import LearnerState
-from hdloom.model import filled
 from hdloom.rtl.learner import REPORT, TICKET_BITS, Operation
 from hdloom.running import connect
-from hdloom.tasks import Sorted, rank_in_group
+from hdloom.sampling import rank_in_group
+from hdloom.tasks import Sorted
 
 _log = logging.getLogger(__name__)
 
@@ -101,27 +102,19 @@ def learn_on_chip(
     """Load `model`, teach the board each new task, and return the model that it then holds."""
     if samples.tasks.min() < len(model.states):
         raise InputError("a board learns only new tasks; add to an old one without --port")
-    row_counts = tuple(len(task.labels) for task in samples.schema.tasks)
-    states = list(model.states)
-    with connect(
-        model.learning(max(2, len(row_counts)), max(row_counts)), port, baud=baud
-    ) as driver:
+    row_counts = samples.schema.row_counts
+    states, roomy = list(model.states), model.learning(max(2, len(row_counts)), max(row_counts))
+    with connect(roomy, port, baud=baud) as driver:
         teacher = Teacher(driver)
         for number in range(len(states), len(row_counts)):
             members = rng.permutation(np.flatnonzero(samples.tasks == number))
             x, rows, classes = samples.x[members], samples.rows[members], row_counts[number]
             # Counters saturate, so a few samples of each class set them going and the rest correct them.
-            first = np.flatnonzero(
-                rank_in_group(rows) < (len(rows) if model.rule == "bundle" else 16)
-            )
+            few = len(rows) if model.rule == "bundle" else 16
+            first = np.flatnonzero(rank_in_group(rows) < few)
             teacher.bundle(model.to_core(filled(x[first], model.fill)), rows[first])
             for batch in batches(len(x) * (model.rule != "bundle"), 1 << 14):
-                _log.info(
-                    "Teaching task %d: sample %s of %s",
-                    number,
-                    f"{batch.start + 1:,}",
-                    f"{len(x):,}",
-                )
+                _log.info("Teaching task %d: %d%%", number, 100 * batch.start // len(x))
                 teacher.correct(model.to_core(filled(x[batch], model.fill)), rows[batch], classes)
             votes = np.sign(teacher.read().counters[:classes])
             teacher.commit(number, classes)

@@ -101,9 +101,8 @@ class SequenceModel(BinaryModel):
         if stride and data.x.shape[1] * steps == self.features and len(data.sample_shape) < 2:
             return windows(data, steps, stride, one_label=training)
         if data.is_text:
-            self._check_alphabet(
-                data := pieces(data, steps) if training else data, training=training
-            )
+            data = pieces(data, steps) if training else data
+            self._check_alphabet(data, training=training)
         return data
 
     def _check_alphabet(self, texts: Dataset, *, training: bool) -> None:
@@ -134,10 +133,8 @@ class SequenceModel(BinaryModel):
         grams, quantiser = self.grams, self.quantiser
         sizes = {"dim": grams.dim, "n": grams.n, "steps": grams.steps}
         if isinstance(quantiser, Alphabet):
-            return {"grams": sizes}, {
-                "characters": quantiser.characters,
-                "symbols": quantiser.symbols,
-            }
+            alphabet: Arrays = {"characters": quantiser.characters, "symbols": quantiser.symbols}
+            return {"grams": sizes}, alphabet
         assert grams.step
         description, arrays = dump_encoder(grams.step)
         return {"grams": sizes, **description}, {"cuts": quantiser.cuts, **arrays}

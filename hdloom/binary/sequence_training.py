@@ -10,7 +10,8 @@ from hdloom.data.windows import pieces, windows
 from hdloom.errors import InputError, check_range
 from hdloom.golden.ngram import NGramEncoder
 from hdloom.golden.quantiser import Quantiser
-from hdloom.tasks import Split, hold_out, sort_into_tasks
+from hdloom.sampling import hold_out
+from hdloom.tasks import Split, sort_into_tasks
 
 MIN_DIM = 4
 _USUAL_NGRAM, _USUAL_CHARACTERS = 3, 1024

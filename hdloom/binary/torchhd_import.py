@@ -20,7 +20,7 @@ from hdloom.golden.classifier import Classifier
 from hdloom.golden.encoder import Encoder
 from hdloom.golden.quantiser import Quantiser
 from hdloom.golden.task_key import task_key
-from hdloom.model import Schema, Task
+from hdloom.schema import Schema, Task
 
 _log = logging.getLogger(__name__)
 
@@ -91,17 +91,12 @@ def from_torchhd(
 
     data = Dataset.from_arrays(samples)
     ours = model.predict(data)
-    cosines = weights / np.linalg.norm(weights, axis=1, keepdims=True).clip(min=1e-30)
-    theirs = []
+    cosines, theirs = _unit(weights), []
     for x in torch.tensor(data.x):
-        vector = (
-            torchhd.normalize(torchhd.multiset(torchhd.bind(keys.weight, levels(x))))
-            .detach()
-            .numpy()
-        )
-        theirs.append(
-            labels[np.argmax(cosines @ (1 - 2.0 * vector if keys.vsa == "BSC" else vector))]
-        )
+        bundled = torchhd.multiset(torchhd.bind(keys.weight, levels(x)))
+        vector = torchhd.normalize(bundled).detach().numpy()
+        signs = 1 - 2.0 * vector if keys.vsa == "BSC" else vector
+        theirs.append(labels[np.argmax(cosines @ signs)])
     changed = int(np.sum(ours != np.array(theirs)))
     _log.warning("The import changes %d of %d predictions", changed, len(data))
     return replace(model, changed=changed)
@@ -118,10 +113,8 @@ def _require(module: object, role: str, *kinds: type) -> None:
 def _bits(embedding: Any, role: str) -> Bits:
     if embedding.vsa not in ("MAP", "BSC"):
         raise InputError(f"{embedding.vsa} has no exact XOR form; the {role} must be MAP or BSC")
-    values, one, zero = (
-        embedding.weight.detach().cpu().numpy(),
-        *((-1, 1) if embedding.vsa == "MAP" else (1, 0)),
-    )
+    values = embedding.weight.detach().cpu().numpy()
+    one, zero = (-1, 1) if embedding.vsa == "MAP" else (1, 0)
     if not np.isin(values, (one, zero)).all():
         raise InputError(
             f"the {role} hold values other than {one} and {zero}, so they have no exact XOR form"
@@ -154,14 +147,14 @@ def _cuts(levels: Any) -> NDArray[np.float64]:
     )
     for _ in range(1100):  # Enough halvings to reach the smallest float.
         middle = below / 2 + above / 2
-        within = (
-            torchhd.functional.value_to_index(
-                middle, levels.low, levels.high, levels.num_embeddings
-            )
-            <= wanted
-        )
+        level = torchhd.functional.value_to_index(middle, levels.low, levels.high, len(wanted) + 1)
+        within = level <= wanted
         below, above = torch.where(within, middle, below), torch.where(within, above, middle)
     return below.numpy()
+
+
+def _unit(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.asarray(weights / np.linalg.norm(weights, axis=1, keepdims=True).clip(min=1e-30))
 
 
 def _planes(weights: NDArray[np.float64], bits: int) -> Bits:
@@ -171,7 +164,7 @@ def _planes(weights: NDArray[np.float64], bits: int) -> Bits:
     if bits == 1 or np.isin(weights, (-1, 1)).all():
         return (weights > 0)[None]
     # What all classes share cannot change the ranking, so the bits are spent on the rest.
-    unit = weights / np.linalg.norm(weights, axis=1, keepdims=True).clip(min=1e-30)
+    unit = _unit(weights)
     apart, half = unit - (unit.max(axis=0) + unit.min(axis=0)) / 2, 1 << bits - 1
 
     def nearest(steps: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -8,10 +8,12 @@ from hdloom.binary.fitting import Recipe, calibrate, fit
 from hdloom.binary.model import BinaryModel
 from hdloom.binary.sequence_training import train_on_sequences
 from hdloom.data.dataset import MAX_FEATURES, Dataset
+from hdloom.data.missing import filled
 from hdloom.data.source import read_data
-from hdloom.errors import InputError, check_range, require_torch
-from hdloom.model import Data, filled
-from hdloom.tasks import Split, hold_out, sort_into_tasks
+from hdloom.errors import InputError, check_range, check_seed, require_torch
+from hdloom.model import Data
+from hdloom.sampling import hold_out
+from hdloom.tasks import Split, sort_into_tasks
 
 RULES = ("margin", "bundle", "learned")
 MAX_DIM = 1 << 17
@@ -44,14 +46,11 @@ def train(
     check_rule(rule, shift, epochs)
     dim = (512 if rule == "learned" else 2048) if dim is None else operator.index(dim)
     check_range("dim", dim, 1, MAX_DIM)
-    check_range("seed", seed, 0, 2**62)
+    check_seed(seed)
     check_range("epochs", epochs := 60 if epochs is None else epochs, 1, 10_000)
     recipe = Recipe(rule, dim, levels, seed, np.random.default_rng(seed))
-    data = (
-        data.checked()
-        if isinstance(data, Dataset)
-        else read_data(data, signal=bool(window or ngram))
-    )
+    signal = bool(window or ngram)
+    data = data.checked() if isinstance(data, Dataset) else read_data(data, signal=signal)
     if data.is_text or (ngram, window, stride) != (None, None, None):
         if features is not None:
             raise InputError("--features does not apply to sequences")
@@ -71,9 +70,9 @@ def train(
 
         rest = samples.only(~held)
         rest = rest._replace(x=filled(rest.x, fill))
-        encoder, votes = learned.fit(
-            rest, quantiser, encoder.segments, shift=shift, epochs=epochs, seed=seed
-        ).export()
+        segments = encoder.segments
+        network = learned.fit(rest, quantiser, segments, shift=shift, epochs=epochs, seed=seed)
+        encoder, votes = network.export()
     return fit(BinaryModel, samples, recipe, fill, quantiser, encoder, held=held, votes=votes)
 
 

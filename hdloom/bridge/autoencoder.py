@@ -6,9 +6,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hdloom.bridge.extractor import Extractor, as_images
-from hdloom.data.dataset import Numbers
 from hdloom.descent import descend, seeded, shifted
-from hdloom.golden.bits import Integers
+from hdloom.golden.bits import Integers, Numbers
 
 _DECODED_SHARE = 8
 """The decoder costs most, and learns easily, so it sees only one sample in this many."""

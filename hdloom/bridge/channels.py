@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hdloom.bridge.extractor import Floats
 from hdloom.descent import descend, seeded
+from hdloom.golden.bits import Floats
 
 Batch = Callable[[Tensor], Sequence[Tensor]]
 """From sample numbers to each block's symbols. The label block is last."""
@@ -117,16 +117,11 @@ class Channels(nn.Module):
         def loss(numbers: Tensor) -> Tensor:
             symbols = batch(numbers)
             fused = self.fuse(symbols)
-            losses = torch.stack(
-                [
-                    self.loss(forward(x), fused)
-                    for forward, x in zip(self.forwards, symbols, strict=True)
-                ]
-                + [
-                    self.loss(reverse(fused), x)
-                    for reverse, x in zip(self.reverses, symbols, strict=True)
-                ]
-            )
+            there = [
+                self.loss(net(x), fused) for net, x in zip(self.forwards, symbols, strict=True)
+            ]
+            back = [self.loss(net(fused), x) for net, x in zip(self.reverses, symbols, strict=True)]
+            losses = torch.stack(there + back)
             history.append(losses.tolist())
             return losses.mean()
 

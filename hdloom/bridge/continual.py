@@ -81,13 +81,8 @@ def learn_in_turn(
             if replay == "distilled":
                 centres[seen] = _imagined_means(channels, codes[seen], new.x.mean(0))
             old = seen.repeat(len(residuals) // 2 + 1)
-            return [
-                _Pool(
-                    centres[old] + residuals[torch.randint(len(residuals), old.shape)],
-                    codes[old],
-                    old,
-                )
-            ]
+            borrowed = residuals[torch.randint(len(residuals), old.shape)]
+            return [_Pool(centres[old] + borrowed, codes[old], old)]
         stored = torch.cat(fused)
         if replay == "unbundled":
             old = seen[channels.nearest(stored, codes[seen])]

@@ -15,7 +15,7 @@ _log = logging.getLogger(__name__)
 _CHUNK = 250
 
 
-def distil(teacher: Channels, *, count: int, steps: int) -> list[Tensor]:
+def distilled_symbols(teacher: Channels, *, count: int, steps: int) -> list[Tensor]:
     """`count` symbols for each block.
 
     The first block's are random, with the spread of real ones, and the teacher supplies the rest.
@@ -42,7 +42,7 @@ def distil(teacher: Channels, *, count: int, steps: int) -> list[Tensor]:
 def student_of(teacher: Channels, *, count: int, steps: int, epochs: float, seed: int) -> Channels:
     """Train channels that start as the teacher did, on distilled symbols alone."""
     with seeded(seed):
-        symbols = distil(teacher, count=count, steps=steps)
+        symbols = distilled_symbols(teacher, count=count, steps=steps)
     student = teacher.untrained()
     student.fit(
         lambda numbers: [x[numbers] for x in symbols], samples=count, epochs=epochs, seed=seed

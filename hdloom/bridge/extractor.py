@@ -4,17 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hdloom.data.dataset import Numbers
-from hdloom.golden.bits import batches
-
-Floats = NDArray[np.float32]
+from hdloom.bridge.pictures import is_picture
+from hdloom.golden.bits import Floats, Numbers, batches
 
 
 def is_image(shape: tuple[int, ...]) -> bool:
-    """Height and width, then perhaps colours. Below 16 pixels, two poolings would leave nothing."""
-    return len(shape) in (2, 3) and min(shape[:2]) >= 16 and max(shape[2:], default=1) <= 4
+    """Below 16 pixels, two poolings would leave nothing."""
+    return is_picture(shape) and min(shape[:2]) >= 16
 
 
 def as_images(x: Numbers, shape: tuple[int, ...]) -> Floats:

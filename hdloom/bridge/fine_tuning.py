@@ -9,10 +9,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from hdloom.bridge.channels import angle, similarities
-from hdloom.bridge.extractor import Floats
 from hdloom.bridge.quantising import weight_steps
 from hdloom.descent import descend, seeded, straight_through
-from hdloom.golden.bits import Integers
+from hdloom.golden.bits import Floats, Integers
 from hdloom.golden.bridge import Precision
 
 _SHARPNESS = 12

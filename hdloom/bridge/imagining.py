@@ -1,6 +1,5 @@
 """Generating and fusing, with the golden model or on a board."""
 
-import io
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hdloom import defaults
 from hdloom.bridge.model import LABEL, BridgeModel
-from hdloom.errors import InputError, check_range
+from hdloom.errors import InputError, check_range, check_seed
 from hdloom.golden import bridge, phasor
 from hdloom.golden.bits import Integers
 
@@ -28,14 +27,11 @@ def imagine(
     `noise` varies the label symbols, in radians. With a `port`, the networks run on that board.
     """
     check_range("noise", noise, 0, 3)
-    check_range("seed", seed, 0, 2**62)
+    check_seed(seed)
     block, bits = block or model.blocks[0], model.bits.phase
     codes = model.encode(LABEL, labels)
-    symbols = phasor.bind(
-        codes,
-        phasor.from_radians(np.random.default_rng(seed).normal(0, noise, codes.shape), bits),
-        bits,
-    )
+    jitter = np.random.default_rng(seed).normal(0, noise, codes.shape)
+    symbols = phasor.bind(codes, phasor.from_radians(jitter, bits), bits)
     model = model.routed(LABEL, block)
     if port is None:
         return model.decode(block, model.golden.translate(symbols)[1])
@@ -55,10 +51,9 @@ def fuse(
         return bridge.fuse(np.stack(parts), model.bits.phase)
 
     # The core bundles runs of neighbouring phases, as many as fit in the length of a symbol.
-    runs, size = np.stack(parts, axis=-1).ravel(), model.dim - model.dim % len(parts)
-    requests = np.pad(
-        np.pad(runs, (0, -len(runs) % size)).reshape(-1, size), [(0, 0), (0, model.dim - size)]
-    )
+    woven, size = np.stack(parts, axis=-1).ravel(), model.dim - model.dim % len(parts)
+    runs = np.pad(woven, (0, -len(woven) % size)).reshape(-1, size)
+    requests = np.pad(runs, [(0, 0), (0, model.dim - size)])
     answers = _on_board(model, requests, "FUSE", port, baud)
     phases, cancelled = (
         field.ravel()[: parts[0].size].reshape(parts[0].shape) for field in answers
@@ -78,16 +73,3 @@ def _on_board(
             symbols, np.full(len(symbols), Mode[mode]), symbol_layout(model.bits.phase)
         )
     return phasor.Bundled(answers["phase"], answers["cancelled"] > 0)
-
-
-def as_png(images: NDArray[Any], columns: int) -> bytes:
-    """A grid of `(count, height, width[, colours])` images, scaled together, four pixels to one."""
-    from matplotlib import image
-
-    grid = images.reshape(-1, columns, *images.shape[1:]).swapaxes(1, 2)
-    grid = grid.reshape(-1, columns * images.shape[2], *images.shape[3:])
-    grid = ((grid - grid.min()) / (np.ptp(grid) or 1)).repeat(4, axis=0).repeat(4, axis=1)
-    if grid.ndim == 3 and grid.shape[2] < 3:
-        grid = grid[..., 0]
-    image.imsave(file := io.BytesIO(), grid, cmap="gray", format="png")
-    return file.getvalue()

@@ -8,18 +8,20 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hdloom.bridge.extractor import Extractor, Floats
+from hdloom.bridge.extractor import Extractor
 from hdloom.bridge.quantising import quantise
 from hdloom.bridge.vectoriser import Projection
 from hdloom.data import names
-from hdloom.data.dataset import Dataset, Numbers
+from hdloom.data.dataset import Dataset
+from hdloom.data.missing import filled
 from hdloom.errors import InputError, as_input_error, check_range, some
 from hdloom.golden import bridge, phasor
-from hdloom.golden.bits import Integers
+from hdloom.golden.bits import Floats, Integers, Numbers, batches
 from hdloom.golden.bridge import Precision
 from hdloom.golden.codebook import Codebook
-from hdloom.model import Model, Schema, filled
+from hdloom.model import Model
 from hdloom.model_file import Arrays
+from hdloom.schema import Schema
 
 if TYPE_CHECKING:
     from hdloom.bridge.design import BridgeDesign
@@ -143,7 +145,8 @@ class BridgeModel(Model):
         return self.encode(self.blocks[0], x)
 
     def winning_rows(self, inputs: Integers, tasks: Integers) -> Integers:
-        return self.golden.classify(inputs).match.row
+        small = batches(len(inputs), 64 * self.dim)  # The CORDIC makes many passes over each.
+        return np.concatenate([self.golden.classify(inputs[batch]).match.row for batch in small])
 
     def design_type(self) -> "type[BridgeDesign]":
         from hdloom.bridge.design import BridgeDesign  # Amaranth is slow to import.
@@ -157,21 +160,12 @@ class BridgeModel(Model):
         blocks = []
         for number, (name, projection) in enumerate(self.projections.items()):
             extractor = projection.extractor
-            blocks.append(
-                {
-                    "name": name,
-                    "seed": projection.seed,
-                    "image": extractor and list(extractor.shape),
-                }
-            )
-            arrays |= {
-                f"block{number}.{part}": getattr(projection, part)
-                for part in ("centre", "scale", "sigma", "components")
-            }
-            if extractor:
-                arrays |= {
-                    f"extractor{number}.{part}": array for part, array in extractor.weights.items()
-                }
+            image = extractor and list(extractor.shape)
+            blocks.append({"name": name, "seed": projection.seed, "image": image})
+            for part in ("centre", "scale", "sigma", "components"):
+                arrays[f"block{number}.{part}"] = getattr(projection, part)
+            for part, array in extractor.weights.items() if extractor else ():
+                arrays[f"extractor{number}.{part}"] = array
         return {"blocks": blocks, "bits": list(self.bits), "seed": self.seed}, arrays
 
     @classmethod
@@ -183,15 +177,11 @@ class BridgeModel(Model):
                 if name.startswith(prefix)
             }
 
-        projections = {
-            block["name"]: Projection(
-                block["seed"],
-                **under(f"block{number}."),
-                extractor=block["image"]
-                and Extractor(tuple(block["image"]), under(f"extractor{number}.")),
-            )
-            for number, block in enumerate(description["blocks"])
-        }
+        projections = {}
+        for number, block in enumerate(description["blocks"]):
+            image, parts = block["image"], under(f"block{number}.")
+            extractor = image and Extractor(tuple(image), under(f"extractor{number}."))
+            projections[block["name"]] = Projection(block["seed"], **parts, extractor=extractor)
         return cls(
             schema,
             arrays["fill"],

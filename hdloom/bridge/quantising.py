@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hdloom.bridge.extractor import Floats
+from hdloom.golden.bits import Floats
 
 
 def weight_steps(weights: Floats, bits: int) -> Floats:

@@ -12,11 +12,12 @@ from hdloom.bridge.model import LABEL, BridgeModel, check_precision, finite
 from hdloom.bridge.quantising import quantise
 from hdloom.bridge.vectoriser import Projection, random_codes
 from hdloom.data.dataset import Dataset
+from hdloom.data.missing import filled, medians
 from hdloom.data.source import read_data
-from hdloom.errors import InputError, check_range, require_torch
+from hdloom.errors import InputError, check_range, check_seed, require_torch
 from hdloom.golden.bits import Integers
-from hdloom.model import Data, filled
-from hdloom.tasks import Sorted, medians, sort_into_tasks
+from hdloom.model import Data
+from hdloom.tasks import Sorted, sort_into_tasks
 
 _log = logging.getLogger(__name__)
 
@@ -50,25 +51,19 @@ def train_bridge(
     from hdloom.bridge import channels, fine_tuning
 
     precision, blocks = check_precision(bits), blocks or {}
-    for name, value, least, most in (
-        ("dim", dim, len(blocks) + 2, MAX_DIM),
-        ("hidden", hidden, 1, MAX_HIDDEN),
-        ("epochs", epochs, 1, 1000),
-        ("fine-tuning epochs", fine_tune, 0, 1000),
-        ("noise", noise, 0, 3),
-        ("seed", seed, 0, 2**62),
-    ):
-        check_range(name, value, least, most)
+    check_range("dim", dim, len(blocks) + 2, MAX_DIM)
+    check_range("hidden", hidden, 1, MAX_HIDDEN)
+    check_range("epochs", epochs, 1, 1000)
+    check_range("fine-tuning epochs", fine_tune, 0, 1000)
+    check_range("noise", noise, 0, 3)
+    check_seed(seed)
     schema, x, _, rows, _ = _numbers(data)
     if len(schema.tasks) > 1:
         raise InputError("a Bridge network learns one task, and the data has several")
     rng = np.random.default_rng(seed)
     fill = medians(x[rng.permutation(len(x))[:4000]])
-    inputs = {
-        INPUT: Dataset(
-            filled(x, fill) if schema.table else finite(INPUT, x), sample_shape=schema.sample_shape
-        )
-    }
+    x = filled(x, fill) if schema.table else finite(INPUT, x)
+    inputs = {INPUT: Dataset(x, sample_shape=schema.sample_shape)}
     for name, values in blocks.items():
         if name in (INPUT, LABEL):
             raise InputError(f"the block name {name!r} is taken")
@@ -112,18 +107,13 @@ def distill(
     require_torch("distilling a Bridge network")
     from hdloom.bridge import channels, distillation
 
-    for name, value, least, most in (
-        ("symbols", symbols, len(teacher.codes), 1_000_000),
-        ("steps", steps, 0, 10_000),
-        ("epochs", epochs, 1, 1000),
-        ("seed", seed, 0, 2**62),
-    ):
-        check_range(name, value, least, most)
+    check_range("symbols", symbols, len(teacher.codes), 1_000_000)
+    check_range("steps", steps, 0, 10_000)
+    check_range("epochs", epochs, 1, 1000)
+    check_seed(seed)
     trained = channels.Channels.restored(*teacher.weights, teacher.seed)
-    weights = distillation.student_of(
-        trained, count=symbols, steps=steps, epochs=epochs, seed=seed
-    ).weights()
-    return replace(teacher, weights=weights).at(teacher.bits)
+    student = distillation.student_of(trained, count=symbols, steps=steps, epochs=epochs, seed=seed)
+    return replace(teacher, weights=student.weights()).at(teacher.bits)
 
 
 def pretrain_extractor(data: Data, *, epochs: int = EXTRACTOR_EPOCHS, seed: int = 0) -> Extractor:
@@ -145,11 +135,9 @@ def _extractor(
     block: Dataset, rows: Integers, pretrain: Data | Extractor | None, seed: int
 ) -> Extractor | None:
     if pretrain is None:
-        return (
-            pretrain_extractor(replace(block, labels=rows), seed=seed)
-            if is_image(block.sample_shape)
-            else None
-        )
+        if not is_image(block.sample_shape):
+            return None
+        return pretrain_extractor(replace(block, labels=rows), seed=seed)
     if not isinstance(pretrain, Dataset | Extractor):
         pretrain = read_data(pretrain)
     shape = pretrain.shape if isinstance(pretrain, Extractor) else pretrain.sample_shape
@@ -162,6 +150,6 @@ def _extractor(
 
 def _numbers(data: Data) -> Sorted:
     samples = sort_into_tasks(data)
-    if samples.schema.table and samples.schema.table.is_text:
+    if samples.schema.is_text:
         raise InputError("a Bridge network takes numbers, and the data is text")
     return samples

@@ -7,10 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from hdloom.bridge.extractor import Extractor, Floats
-from hdloom.data.dataset import Numbers
+from hdloom.bridge.extractor import Extractor
 from hdloom.golden import lfsr
-from hdloom.golden.bits import batches, bipolar
+from hdloom.golden.bits import Floats, Numbers, batches, bipolar
 
 SIGMAS = 6
 """Standard deviations of a projection in half a turn."""

@@ -10,8 +10,9 @@ import hdloom
 from hdloom import defaults
 from hdloom.cli import options as o
 from hdloom.cli.console import report
-from hdloom.cli.models import check_output, save_and_report
+from hdloom.cli.saving import check_output, save_and_report
 from hdloom.errors import InputError, check_range
+from hdloom.files import write_files
 
 if TYPE_CHECKING:
     from hdloom.bridge.model import BridgeModel
@@ -84,24 +85,20 @@ def imagine(
     """Generate an input for each label."""
     import numpy as np
 
-    from hdloom.bridge.imagining import as_png
-    from hdloom.files import write_files
+    from hdloom.bridge.pictures import as_png, is_picture
 
     check_output(output, str(model))
     check_range("--count", count, 1, 1000)
     loaded = _load(model)
     shape, picture = loaded.schema.sample_shape, output.suffix.lower() == ".png"
-    if output.suffix.lower() != ".npz" and not (
-        picture and len(shape) in (2, 3) and max(shape[2:], default=1) <= 4
-    ):
+    if output.suffix.lower() != ".npz" and not (picture and is_picture(shape)):
         raise InputError(
             f"samples of the shape {shape} cannot be written to {output}; use an .npz file"
         )
     labels = np.tile(np.array(label or loaded.schema.tasks[0].labels), count)
     noise = 0.5 * (count > 1) if noise is None else noise
-    x = hdloom.imagine(loaded, labels, noise=noise, seed=seed, port=port, baud=baud).reshape(
-        -1, *shape
-    )
+    x = hdloom.imagine(loaded, labels, noise=noise, seed=seed, port=port, baud=baud)
+    x = x.reshape(-1, *shape)
     np.savez(arrays := io.BytesIO(), x=x, y=labels)
     write_files({output: as_png(x, len(labels) // count) if picture else arrays.getvalue()})
     report({"output": output, "samples": len(x)}, [f"{output}: {len(x)} samples"], as_json=as_json)

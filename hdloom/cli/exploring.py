@@ -48,10 +48,10 @@ def explore(
     as_json: o.Json = False,
 ) -> None:
     """Sweep models and foldings for a board, build the best few, and recommend one."""
+    from hdloom.explorer.commands import flags
     from hdloom.explorer.workers import workers
 
-    reading = {name: value for name, value in o.reading(context).items() if value is not None}
-    samples = hdloom.read_data(data, signal=bool(window or ngram), **reading)
+    samples = o.training_data(context)
     training = "split", "features", "shift", "epochs", "ngram", "window", "stride", "seed"
     with workers(scheduler, jobs) as executor:
         result = hdloom.explore(
@@ -66,10 +66,7 @@ def explore(
             luts=luts,
             builds=builds,
             executor=executor,
-            source=[
-                data,
-                *(word for name, value in reading.items() for word in (f"--{name}", str(value))),
-            ],
+            source=[data, *flags(o.reading(context))],
             **{name: context.params[name] for name in training},
         )
     lines = [f"Report     {result.report}, with {len(result.points)} points"]

@@ -1,8 +1,7 @@
 """The verbs that make and use models on the host."""
 
 import re
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Context, Option
 
@@ -10,10 +9,7 @@ import hdloom
 from hdloom import defaults
 from hdloom.cli import options as o
 from hdloom.cli.console import report
-
-if TYPE_CHECKING:
-    from hdloom.binary.model import Validation
-    from hdloom.model import Model
+from hdloom.cli.saving import check_output, save_and_report
 
 
 def train(
@@ -46,7 +42,7 @@ def train(
 ) -> None:
     """Train a binary HDC model."""
     check_output(output, data, labels)
-    samples = hdloom.read_data(data, signal=bool(window or ngram), **o.reading(context))
+    samples = o.training_data(context)
     model = hdloom.train(
         samples,
         split=split,
@@ -94,55 +90,6 @@ def learn(
         loaded, samples, task=task_id, split=split, forget=forget, seed=seed, port=port, baud=baud
     )
     save_and_report(grown, output, len(samples), as_json)
-
-
-def check_output(output: Path, *sources: str | Path | None) -> None:
-    from hdloom.files import check_writable
-
-    check_writable(output)
-    for source in filter(None, sources):
-        if output.exists() and Path(source).exists() and output.samefile(source):
-            raise hdloom.InputError(f"the result would overwrite its source, {source}")
-
-
-def save_and_report(
-    model: "Model",
-    output: Path,
-    samples: int,
-    as_json: bool,
-    validation: "Validation | None" = None,
-) -> None:
-    model.save(output)
-    tasks = model.schema.tasks
-    classes = len({label for task in tasks for label in task.labels})
-    result = {
-        "model": output,
-        "classes": classes,
-        "tasks": len(tasks),
-        "dim": model.dim,
-        "features": model.features,
-        "samples": samples,
-    }
-    count = "one task" if len(tasks) == 1 else f"{len(tasks)} tasks"
-    inputs = f"{model.features} features"
-    if model.schema.table and model.schema.table.is_text:
-        inputs = f"up to {model.core_inputs} characters"
-    elif model.schema.stride:
-        steps = model.schema.sample_shape[0]
-        inputs = f"windows of {steps} rows × {model.features // steps} channels"
-    elif model.core_inputs < model.features:
-        inputs = f"{model.core_inputs} of {inputs}"
-    lines = [f"{output}: {classes} classes in {count}, {inputs}, D = {model.dim}"]
-    if validation:
-        accuracy, majority, held = validation
-        result |= {
-            "held_out_accuracy": accuracy,
-            "majority_rate": majority,
-            "held_out_samples": held,
-        }
-        lines.append(f"Accuracy {accuracy:.2%} on {held:,} held-out samples")
-        lines.append(f"Always naming the commonest class gets {majority:.2%}")
-    report(result, lines, as_json=as_json)
 
 
 def predict(

@@ -79,7 +79,14 @@ Clock = Annotated[float | None, Option("--clock", metavar="MHZ", help="The core'
 def reading(context: Context) -> dict[str, Any]:
     """The options, among a verb's own, that say how to read its data."""
     names = "label", "labels", "task", "recording", "text"
-    return {name: value for name, value in context.params.items() if name in names}
+    return {name: value for name in names if (value := context.params[name]) is not None}
+
+
+def training_data(context: Context) -> "Dataset":
+    """A verb's data, for a new model."""
+    given = context.params
+    signal = bool(given["window"] or given["ngram"])
+    return hdloom.read_data(given["data"], signal=signal, **reading(context))
 
 
 def open_for(context: Context, *, labelled: bool) -> tuple["Model", "Dataset"]:

@@ -10,8 +10,9 @@ from typing import IO
 
 import numpy as np
 
-from hdloom.data.dataset import MAX_VALUES, Dataset, Numbers, check_size
+from hdloom.data.dataset import MAX_VALUES, Dataset, check_size
 from hdloom.errors import InputError, some
+from hdloom.golden.bits import Numbers
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _IDX_PREFIXES = {"train": ("train",), "test": ("t10k", "test")}

@@ -61,10 +61,8 @@ def _rows(
     lines: Iterable[str], separator: str, *, strict: bool = True
 ) -> Iterator[tuple[int, list[str]]]:
     stripped = (line.strip() for line in lines) if separator == " " else lines
-    reader, line = (
-        csv.reader(stripped, delimiter=separator, skipinitialspace=True, strict=strict),
-        0,
-    )
+    reader = csv.reader(stripped, delimiter=separator, skipinitialspace=True, strict=strict)
+    line = 0
     try:
         for row in reader:
             line = reader.line_num

@@ -11,7 +11,6 @@ from hdloom.errors import InputError
 from hdloom.golden.bits import batches
 
 Label = bool | int | float | str
-Numbers = NDArray[np.number]
 TEXT = np.dtypes.StringDType()
 
 MAX_FEATURES = 32_768

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from hdloom.cache import cache_root
 from hdloom.data.arrays import find_idx, read_idx_pair
 from hdloom.data.dataset import Dataset
 from hdloom.errors import InputError
-from hdloom.files import cache_root
 
 _log = logging.getLogger(__name__)
 
@@ -74,13 +74,10 @@ def _download(name: str, part: str) -> list[Path]:
     hashes = dict(zip([*_FILES["train"], *_FILES["test"]], sums.split(), strict=True))
     pooch.get_logger().setLevel(logging.WARNING)
     _log.info("Fetching %s", name)
+    folder = cache_root() / "data" / name
     try:
         return [
-            Path(
-                pooch.retrieve(
-                    address + file, f"md5:{hashes[file]}", file, cache_root() / "data" / name
-                )
-            )
+            Path(pooch.retrieve(address + file, f"md5:{hashes[file]}", file, folder))
             for file in _FILES[part]
         ]
     except (OSError, ValueError) as error:

@@ -10,10 +10,11 @@ import numpy as np
 from hdloom.data import names
 from hdloom.data.cells import read_cells
 from hdloom.data.clocks import find_clocks, only_rises, split_at_restarts
-from hdloom.data.dataset import Column, Dataset, Numbers, Table, check_size
+from hdloom.data.dataset import Column, Dataset, Table, check_size
 from hdloom.data.grid import LABEL_NAMES, Grid
 from hdloom.data.label_file import read_label_file
 from hdloom.errors import InputError
+from hdloom.golden.bits import Numbers
 
 _log = logging.getLogger(__name__)
 

@@ -29,11 +29,8 @@ def windows(rows: Dataset, steps: int, stride: int, *, one_label: bool) -> Datas
             f"a window is {steps} rows, and the longest recording{same} has {lengths.max()} together"
         )
     if (short := np.repeat(lengths < steps, lengths)).any():
-        labels = (
-            ""
-            if rows.labels is None
-            else f", labelled {some(np.unique(rows.labels[short]).tolist())}"
-        )
+        lost = [] if rows.labels is None else np.unique(rows.labels[short]).tolist()
+        labels = f", labelled {some(lost)}" if lost else ""
         _log.warning(
             "Leaving out %d rows in runs that are shorter than a window%s", short.sum(), labels
         )

@@ -31,14 +31,8 @@ class Goal:
             return (point.luts or 0) / speed, -(point.accuracy or 0)
 
         least = self.least_accuracy or 0
-        return sorted(
-            (
-                p
-                for p in points
-                if p.accuracy is not None and p.accuracy >= least and self.fast_enough(p)
-            ),
-            key=cost,
-        )
+        accurate = (p for p in points if p.accuracy is not None and p.accuracy >= least)
+        return sorted(filter(self.fast_enough, accurate), key=cost)
 
     def __str__(self) -> str:
         accuracy = [] if self.least_accuracy is None else [f"{self.least_accuracy:.2%}"]

@@ -129,7 +129,6 @@ def answers_by_stage(trial: Trial) -> tuple[Integers, Integers, dict[str, Intege
     stages = {"Trained counters, by cosine": nearest(counters)}
     if len(counters) > 1:
         stages["One-bit weights, a memory per task"] = nearest([bipolar(c > 0) for c in counters])
-    stages["Golden model, one bit a weight"] = model.classifier.memory.distances(
-        queries, tasks
-    ).argmin(axis=1)
+    distances = model.classifier.memory.distances(queries, tasks)
+    stages["Golden model, one bit a weight"] = distances.argmin(axis=1)
     return tasks, model.right_rows(data, tasks), stages

@@ -3,7 +3,6 @@
 import importlib.util
 import logging
 import os
-import shlex
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import nullcontext
@@ -16,17 +15,19 @@ import numpy as np
 from hdloom.binary.model import BinaryModel
 from hdloom.boards.table import find_board
 from hdloom.building import board_key
+from hdloom.cache import digest
 from hdloom.data.dataset import Dataset
 from hdloom.data.source import read_data
 from hdloom.errors import CheckFailed, InputError, as_input_error, check_range
 from hdloom.explorer import points as steps
+from hdloom.explorer.commands import commands_for
 from hdloom.explorer.goal import Goal
 from hdloom.explorer.points import Outcome, Point, Setting
 from hdloom.explorer.report import Choice, render
 from hdloom.explorer.workers import run_each, workers
-from hdloom.files import StrPath, check_writable, digest, write_files
+from hdloom.files import StrPath, check_writable, write_files
 from hdloom.model import Data
-from hdloom.tasks import rank_in_group
+from hdloom.sampling import rank_in_group
 
 _log = logging.getLogger(__name__)
 
@@ -110,7 +111,7 @@ def explore(
     if best:
         model, outcome = models[best[0].setting], outcomes[best[0]]
         assert isinstance(model, BinaryModel) and isinstance(outcome, Outcome)
-        commands = _commands(best[0], source or ["DATA"], options, board, Path(folder))
+        commands = commands_for(best[0], source or ["DATA"], options, board, Path(folder))
         choice = Choice(best[0], model, outcome, commands)
         files = {Path(folder, name): content for name, content in outcome.files.items()}
         files[Path(folder, "model.hdloom")] = model.to_bytes()
@@ -201,34 +202,3 @@ def _after_building(point: Point, outcome: Outcome | Exception) -> Point:
         return _failed(point, outcome)
     names = "luts", "brams", "clock_mhz", "samples_per_second"
     return replace(point, status="built", **{name: getattr(outcome.built, name) for name in names})
-
-
-def _commands(
-    point: Point, source: Sequence[str], options: Mapping[str, Any], board: str, folder: Path
-) -> list[str]:
-    def flags(values: Mapping[str, Any]) -> list[str]:
-        return [
-            word
-            for name, value in values.items()
-            if value is not None
-            for word in (f"--{name}", str(value))
-        ]
-
-    model = str(folder / "model.hdloom")
-    if not isinstance(split := options.get("split", ""), str):
-        groups = (each if isinstance(each, str) else ",".join(map(str, each)) for each in split)
-        options = {**options, "split": "/".join(groups)}
-    building = {"board": board, "folding": point.folding, "clock": f"{point.clock_mhz:g}"}
-    return [
-        shlex.join(
-            [
-                "hdloom",
-                "train",
-                *source,
-                *flags({**point.setting._asdict(), **options}),
-                "-o",
-                model,
-            ]
-        ),
-        shlex.join(["hdloom", "build", model, *flags(building), "-o", str(folder)]),
-    ]

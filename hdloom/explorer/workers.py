@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 
 import loky
 
+from hdloom.cache import cache_root, digest, source_digest
 from hdloom.errors import InputError
-from hdloom.files import cache_root, digest, source_digest, write_files
+from hdloom.files import write_files
 
 _log = logging.getLogger(__name__)
 

@@ -44,8 +44,7 @@ def bench_vectors(design: Design[Any], *, serial: bool) -> dict[str, Image]:
     tasks = np.arange(len(inputs)) % len(design.model.schema.tasks)
     results = design.expected(inputs, tasks)["o"]
     if serial:
-        in_spram = {n: image for n, image in design.images().items() if design.memories[n].spram}
-        writes = list(write_requests(design, in_spram))
+        writes = list(write_requests(design, design.spram_images()))
         packed = np.hstack([_bits(results[name], field.width) for name, field in design.result])
         bodies = [b""] * len(writes) + [*map(bytes, np.packbits(packed, axis=1, bitorder="little"))]
         requests = [*writes, *process_requests(design, inputs, tasks)]

@@ -1,6 +1,7 @@
 """The experiments of Olin-Ammentorp and Bazhenov, "Bridge Networks"."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,15 +12,17 @@ import torch
 
 from hdloom.bridge import continual, control, distillation
 from hdloom.bridge.channels import Channels, stored
-from hdloom.bridge.extractor import Extractor, Floats
-from hdloom.bridge.imagining import as_png, imagine
+from hdloom.bridge.extractor import Extractor
+from hdloom.bridge.imagining import imagine
 from hdloom.bridge.model import LABEL, BridgeModel
+from hdloom.bridge.pictures import as_png
 from hdloom.bridge.training import EXTRACTOR_EPOCHS, INPUT, pretrain_extractor, train_bridge
 from hdloom.bridge.vectoriser import Projection, random_codes
 from hdloom.data.dataset import Dataset
 from hdloom.data.named import is_at_hand
 from hdloom.data.source import read_data
 from hdloom.golden import phasor
+from hdloom.golden.bits import Floats
 from hdloom.papers.report import Report, percent
 
 _log = logging.getLogger(__name__)
@@ -78,12 +81,8 @@ class _Features:
         """Training symbols, test symbols and label codes. The `known` samples set their scale."""
         rng = np.random.default_rng(seed)
         projection = Projection.fit(self.features[0][known], dim, rng, self.extractor)
-        return list(
-            map(
-                torch.from_numpy,
-                [*map(projection.from_features, self.features), random_codes(10, dim, rng)],
-            )
-        )
+        symbols = [*map(projection.from_features, self.features), random_codes(10, dim, rng)]
+        return list(map(torch.from_numpy, symbols))
 
     def trial(self, kind: type[Channels], dim: int, epochs: int, seed: int) -> tuple[float, Floats]:
         """The test accuracy, and the losses on the way."""
@@ -102,11 +101,8 @@ def reproduce(folder: Path, *, quick: bool) -> Report:
         name: [read_data(name, part=part)[: effort.samples] for part in ("train", "test")]
         for name in SETS
     }
-    sources = (
-        dict.fromkeys(SETS, "kmnist")
-        if is_at_hand("kmnist")
-        else dict(zip(SETS, SETS[::-1], strict=True))
-    )
+    others = ["kmnist"] * len(SETS) if is_at_hand("kmnist") else SETS[::-1]
+    sources = dict(zip(SETS, others, strict=True))
     extractors = {
         name: pretrain_extractor(read_data(name)[: effort.samples], epochs=effort.extractor_epochs)
         for name in sorted({*SETS, *sources.values()})
@@ -153,39 +149,28 @@ def _against_dimension(
         )
         result["conventional"] = (network(test).argmax(1) == each.classes[1]).float().mean().item()
 
-    def row(title: str, values: Any) -> list[str]:
-        return [title, *(percent(values(name), 2) for name in SETS)]
+    def row(title: str, values: Iterable[Any]) -> list[str]:
+        return [title, *(percent(value, 2) for value in values)]
 
     rows = [
-        row(
-            f"{kind.capitalize()}, N = {dim}",
-            lambda name, kind=kind, dim=dim: results[name][kind][dim],
-        )
+        row(f"{kind.capitalize()}, N = {dim}", (results[name][kind][dim] for name in SETS))
         for kind in ("bridge", "control")
         for dim in effort.dims
     ]
     rows += [
-        row("Conventional classifier", lambda name: results[name]["conventional"]),
-        row("Paper: Bridge, N = 1000", lambda name: PAPER[name][0]),
-        row("Paper: conventional classifier", lambda name: PAPER[name][1]),
+        row("Conventional classifier", (results[name]["conventional"] for name in SETS)),
+        row("Paper: Bridge, N = 1000", (PAPER[name][0] for name in SETS)),
+        row("Paper: conventional classifier", (PAPER[name][1] for name in SETS)),
     ]
     report.table(["", *SETS], rows)
 
     with report.plot("dimension", "dimension N", titles=SETS) as panels:
         for axes, name in zip(panels, SETS, strict=True):
             for kind in ("bridge", "control"):
-                axes.semilogx(
-                    effort.dims,
-                    [100 * np.mean(runs) for runs in results[name][kind].values()],
-                    "o-",
-                    label=kind,
-                )
-            axes.axhline(
-                100 * results[name]["conventional"],
-                color="grey",
-                linestyle="--",
-                label="conventional",
-            )
+                means = [100 * np.mean(runs) for runs in results[name][kind].values()]
+                axes.semilogx(effort.dims, means, "o-", label=kind)
+            conventional = 100 * results[name]["conventional"]
+            axes.axhline(conventional, color="grey", linestyle="--", label="conventional")
             axes.plot(1000, 100 * PAPER[name][0], "k*", label="paper's Bridge")
     with report.plot("losses", "step", "1 − similarity", titles=SETS) as panels:
         for axes, name in zip(panels, SETS, strict=True):
@@ -210,13 +195,10 @@ def _fixed_point(
                 epochs=effort.epochs,
                 fine_tune=effort.epochs,
             )
-            for training, variant in (
-                ("local losses", model.at(model.bits)),
-                ("fine-tuned", model),
-            ):
-                results.setdefault(f"{training}; extractor from the {source} set", {})[name] = (
-                    variant.evaluate(each.test).accuracy
-                )
+            variants = {"local losses": model.at(model.bits), "fine-tuned": model}
+            for training, variant in variants.items():
+                row = results.setdefault(f"{training}; extractor from the {source} set", {})
+                row[name] = variant.evaluate(each.test).accuracy
     report.table(
         ["", *SETS],
         ([title, *(percent(row[name], 2) for name in SETS)] for title, row in results.items()),
@@ -234,16 +216,12 @@ def _generation(report: Report, models: dict[str, BridgeModel]) -> None:
     results = report.results.setdefault("generation", {"6/6/6": {}, "4/4/4": {}})
     pictures = {}
     for name, model in models.items():
-        exact = (
-            Channels.restored(*model.weights, model.seed)
-            .translate(torch.tensor(model.codes), -1, 0)
-            .numpy()
-        )
+        channels = Channels.restored(*model.weights, model.seed)
+        exact = channels.translate(torch.tensor(model.codes), -1, 0).numpy()
         fine, labels = model.at((6, 6, 6)), np.arange(10)
         for variant, row in zip((fine, model), results.values(), strict=True):
-            _, symbols = variant.routed(LABEL, INPUT).golden.translate(
-                variant.encode(LABEL, labels)
-            )
+            codes = variant.encode(LABEL, labels)
+            _, symbols = variant.routed(LABEL, INPUT).golden.translate(codes)
             row[name] = float(np.cos(phasor.to_radians(symbols, variant.bits.phase) - exact).mean())
         images = [
             imagine(fine, labels),

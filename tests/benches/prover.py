@@ -1,4 +1,4 @@
-from hdloom.files import cached
+from hdloom.cache import cached
 from hdloom.sim.tools import install
 
 

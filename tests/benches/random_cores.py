@@ -10,8 +10,8 @@ from hdloom.bridge.model import BridgeModel
 from hdloom.bridge.vectoriser import Projection, random_codes
 from hdloom.emitting import emit
 from hdloom.golden.encoder import Encoder
-from hdloom.model import Schema, Task
 from hdloom.rtl.ice40 import ICE40
+from hdloom.schema import Schema, Task
 from hdloom.simulating import scenario
 from hdloom.simulators import check_with_cocotb
 
