@@ -32,7 +32,7 @@ def layer(symbols: Integers, weights: Integers, bits: Precision) -> Integers:
     largest = weights.shape[1] << bits.table + bits.weight - 2
     exact = np.float32 if largest < 1 << 24 else np.float64
     x, y = (
-        part.astype(exact)[symbols] @ weights.T.astype(exact)
+        part.astype(exact).take(symbols) @ weights.T.astype(exact)
         for part in phasor.table(bits.phase, bits.table)
     )
     sums = x.astype(np.int64), y.astype(np.int64)

@@ -14,12 +14,19 @@ def angle(x: Integers, y: Integers, *, bits: int, guard_bits: int) -> Integers:
     The vector is turned into the right half-plane, and then `bits + 2` times towards the x axis.
     """
     turn = 1 << bits + FRACTION_BITS
-    x, y = x.astype(np.int64) << guard_bits, y.astype(np.int64) << guard_bits
-    exists, left = (x != 0) | (y != 0), x < 0
-    x, y, z = np.abs(x), np.where(left, -y, y), left * (turn // 2)
+    largest = int(max(np.abs(x).max(initial=1), np.abs(y).max(initial=1))) << guard_bits
+    exact = np.min_scalar_type(-max(3 * largest, turn))  # For speed. Nothing grows past 2.4 times.
+    x, y = x.astype(exact) << guard_bits, y.astype(exact) << guard_bits
+    exists, sign = (x != 0) | (y != 0), _sign(x)
+    x, y, z = sign * x, sign * y, (1 - sign) * (turn // 4)
     for step in range(bits + 2):
-        sign = np.where(y < 0, -1, 1)
+        sign = _sign(y)
         x, y = x + sign * (y >> step), y - sign * (x >> step)
         z += sign * round(np.arctan(2.0**-step) / (2 * np.pi) * turn)
     rounded = z + (1 << FRACTION_BITS - 1) >> FRACTION_BITS
-    return np.asarray(rounded % (1 << bits) * exists)
+    return np.asarray((rounded & (1 << bits) - 1) * exists, np.int16)
+
+
+def _sign(values: Integers) -> Integers:
+    """±1, and +1 for zero."""
+    return values >> 8 * values.itemsize - 1 | 1

@@ -33,7 +33,8 @@ def as_phases(values: ArrayLike, bits: int) -> Integers:
 
 def from_radians(angles: NDArray[np.floating], bits: int) -> Integers:
     """The nearest phases."""
-    return np.asarray(np.rint(angles * ((1 << bits) / (2 * np.pi))) % (1 << bits), np.int16)
+    steps = np.rint(angles * ((1 << bits) / (2 * np.pi))).astype(np.int64)
+    return np.asarray(steps & (1 << bits) - 1, np.int16)
 
 
 def to_radians(phases: Integers, bits: int) -> NDArray[np.float32]:
@@ -56,11 +57,11 @@ def exact_table_bits(bits: int, inputs: int) -> int:
 
 
 def bind(a: ArrayLike, b: ArrayLike, bits: int = 8) -> Integers:
-    return (as_phases(a, bits) + as_phases(b, bits)) % (1 << bits)
+    return as_phases(a, bits) + as_phases(b, bits) & (1 << bits) - 1
 
 
 def unbind(a: ArrayLike, b: ArrayLike, bits: int = 8) -> Integers:
-    return (as_phases(a, bits) - as_phases(b, bits)) % (1 << bits)
+    return as_phases(a, bits) - as_phases(b, bits) & (1 << bits) - 1
 
 
 def midpoint(a: ArrayLike, b: ArrayLike, bits: int = 8) -> Bundled:
@@ -118,4 +119,5 @@ def similarity(a: ArrayLike, b: ArrayLike, bits: int = 8, *, table_bits: int = 8
 
     Divide by `dim * (2^(table_bits − 1) − 1)` for their mean.
     """
-    return np.asarray(table(bits, table_bits)[0].astype(np.int32)[unbind(a, b, bits)].sum(axis=-1))
+    cosines = table(bits, table_bits)[0].astype(np.int32)
+    return np.asarray(cosines.take(unbind(a, b, bits)).sum(axis=-1))

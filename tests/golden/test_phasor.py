@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hdloom.golden import bridge, phasor
+from hdloom.golden import bridge, cordic, phasor
 from hdloom.golden.codebook import Codebook
 
 
@@ -63,6 +63,15 @@ def test_bundle_is_within_one_lsb(rng, bits, inputs):
 def test_bundle_ignores_order_and_flags_cancellation(phases, random):
     assert phasor.bundle(phases) == phasor.bundle(random.sample(phases, len(phases)))
     assert phasor.weighted_bundle([*phases, *phasor.bind(phases, 128)], 1) == (0, True)
+
+
+@pytest.mark.parametrize("bits", [2, 9, 12])
+@pytest.mark.parametrize("largest", [1, 2**15 // 3, 2**14, 2**31 // 3, 2**30])
+def test_an_angle_does_not_depend_on_the_size_of_its_neighbours(rng, bits, largest):
+    x, y = rng.choice([-largest, -largest // 2, 0, largest - 1, largest], size=(2, 200))
+    alone = cordic.angle(x, y, bits=bits, guard_bits=0)
+    beside = cordic.angle(np.append(x, 2**50), np.append(y, 0), bits=bits, guard_bits=0)
+    assert alone.tolist() == beside[:-1].tolist()
 
 
 @pytest.mark.parametrize("bits", [(4, 4, 4), (2, 2, 2), (12, 12, 8)])
