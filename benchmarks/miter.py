@@ -1,66 +1,86 @@
 """Whether a planted fault can ever change what a core's user sees."""
 
+import re
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from amaranth import Cat, ClockSignal, Instance, Module, Mux, ResetSignal, Signal
+from amaranth import Cat, ClockSignal, Const, Instance, Module, Mux, ResetSignal, Signal
 from amaranth.back import rtlil
 
 from hdloom.boards import yowasp
 from hdloom.boards.verilog import Verilog
 from hdloom.design import Design
+from hdloom.rtl.phasor_network import Mode
 from hdloom.rtl.pipeline import Counter
 
-SECONDS = 10
+SECONDS = 20
 
 
 def _miter(design: Design[Any], verilog: Verilog, mutant: int) -> str:
-    """Two cores side by side, with any inputs that the data sheet allows, and any resets."""
+    """Two designs side by side, with any resets, and any inputs that a bare core's docs allow."""
     m, free = Module(), list[Signal]()
 
     def anything(width: int) -> Signal:
         free.append(Signal(width, name=f"free{len(free)}"))
         return free[-1]
 
-    inputs = {
-        p.name: Signal(p.width, name=p.name) for p in verilog.ports[2:] if p.direction == "input"
-    }
-    good, bad = (
-        {p.name: Signal(p.width) for p in verilog.ports if p.direction == "output"}
-        for _ in range(2)
-    )
+    def signals(direction: str) -> dict[str, Signal]:
+        ports = (port for port in verilog.ports[2:-1] if port.direction == direction)
+        return {port.name: Signal(port.width, name=port.name) for port in ports}
+
+    inputs, good, bad = signals("input"), signals("output"), signals("output")
     for outputs, chosen in ((good, 0), (bad, mutant)):
-        ports = {f"i_{n}": s for n, s in inputs.items()} | {f"o_{n}": s for n, s in outputs.items()}
         m.submodules += Instance(
             verilog.top,
+            *(("i", name, signal) for name, signal in inputs.items()),
+            *(("o", name, signal) for name, signal in outputs.items()),
             i_clk=ClockSignal(),
             i_rst=ResetSignal(),
-            i_mutant=Signal(16, init=chosen),
-            **ports,
+            i_mutant=Const(chosen, 16),
         )
-
-    # Loads come first, and samples only some cycles after the last. A word is held until it is taken.
-    data, task, *_ = inputs.values()
-    loaded, valid = Signal(5, reset_less=True), inputs["i_valid"]
-    m.d.sync += loaded.eq(Cat(loaded[0] | anything(1), loaded))
     for name, signal in inputs.items():
         if not name.startswith("i_"):
             m.d.comb += signal.eq(anything(len(signal)))
-    m.d.comb += inputs["load_valid"].eq(anything(1) & ~loaded[0])
-    moved, tasks = valid & good["i_ready"], len(design.model.schema.tasks)
-    with m.If(~valid | moved):
-        m.d.sync += [valid.eq(anything(1) & loaded[-1]), data.eq(anything(len(data)))]
-    with m.If(Counter(m, design.beats, moved, name="beat").last & moved | ~loaded[-1]):
-        m.d.sync += task.eq(Mux((wanted := anything(len(task))) < tasks, wanted, 0))
+    if "i_valid" in inputs:
+        _keep_the_rules(m, design, inputs, good["i_ready"], anything)
 
-    differences = [valid & (good["i_ready"] != bad["i_ready"])]
-    for name in good:
-        if (stream := name.split("_")[0]) != "i":
-            shown = name.endswith("_valid") or good[f"{stream}_valid"]
-            differences.append(shown & (good[name] != bad[name]))
+    ports = inputs | good
+    differences = [ports.get(_guard(name), 1) & (good[name] != bad[name]) for name in good]
     m.d.comb += (differ := Signal(name="differ")).eq(Cat(differences).any())
     return str(rtlil.convert(m, name="miter", ports=[*free, differ]))
+
+
+def _guard(port: str) -> str | None:
+    """The port that is high when this one means something."""
+    if port.endswith("valid"):
+        return None
+    if channel := re.match(r"[sm]_axi[sl]_(t|aw|ar|w|b|r)", port):
+        return f"{channel[0]}valid"
+    return "wb_ack" if port == "wb_dat_r" else f"{port.split('_')[0]}_valid"
+
+
+def _keep_the_rules(
+    m: Module,
+    design: Design[Any],
+    inputs: dict[str, Signal],
+    ready: Signal,
+    anything: Callable[[int], Signal],
+) -> None:
+    """Loads come first, and samples some cycles after. A word is held until it is taken."""
+    data, task, *others = (s for name, s in inputs.items() if re.match("i_(?!valid)", name))
+    loaded, valid = Signal(5, reset_less=True), inputs["i_valid"]
+    m.d.sync += loaded.eq(Cat(loaded[0] | anything(1), loaded))
+    m.d.comb += inputs["load_valid"].eq(anything(1) & ~loaded[0])
+    with m.If(~valid | ready):
+        m.d.sync += [valid.eq(anything(1) & loaded[-1]), data.eq(anything(len(data)))]
+
+    tasks = len(Mode) if design.model.kind == "bridge" else design.shape.search.tasks
+    beat = Counter(m, design.beats, valid & ready, name="beat")
+    with m.If(Mux(valid, ready & beat.last, beat.first)):
+        m.d.sync += task.eq(Mux((wanted := anything(len(task))) < tasks, wanted, 0))
+        m.d.sync += [field.eq(anything(len(field))) for field in others]
 
 
 def verdict(design: Design[Any], verilog: Verilog, mutant: int, abc: Path, folder: Path) -> str:

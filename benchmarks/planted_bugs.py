@@ -1,9 +1,10 @@
-"""How many single faults the cocotb bench catches: `python benchmarks/planted_bugs.py [SEED]`.
+"""How many single faults the benches catch: `python benchmarks/planted_bugs.py [SEED [DESIGN …]]`.
 
-Yosys's `mutate` ties or inverts one bit of one cell's port. A fault that the bench misses counts
+Yosys's `mutate` ties or inverts one bit of one cell's port. A fault that a bench misses counts
 against it, unless ABC proves that it can never change an output.
 """
 
+import os
 import re
 import sys
 import tempfile
@@ -17,71 +18,69 @@ sys.path.append(str(Path(__file__).parents[1] / "tests" / "benches"))
 
 from miter import verdict
 from prover import find_abc
-from thorough import thorough_designs, thorough_scenario
+from thorough import subjects
 
 from hdloom.boards import yowasp
-from hdloom.boards.verilog import Verilog
-from hdloom.emitting import core_verilog
-from hdloom.planner import Target
-from hdloom.sim.runner import BenchFailure
-from hdloom.simulators import check_with_cocotb
+from hdloom.boards.verilog import Port, Verilog
 
-EACH = 60
-DESIGNS = thorough_designs()
-SEED = int(sys.argv[1]) if sys.argv[1:] else 2
+EACH = 50
+SUBJECTS = subjects()
+SEED = int(sys.argv[1]) if sys.argv[1:] else 3
 
 
 @cache
 def with_faults(name: str) -> tuple[Verilog, list[str]]:
-    """The core with an input `mutant`, whose value n switches on the n-th fault."""
-    verilog = core_verilog(Target(DESIGNS[name][0]))
+    """The design with an input `mutant`, whose value n switches on the n-th fault."""
+    verilog = SUBJECTS[name].verilog()
+    spared = "".join(f" c:*{part}.* %u" for part in SUBJECTS[name].spared)
     with tempfile.TemporaryDirectory() as scratch:
-        (folder := Path(scratch)).joinpath("core.v").write_text(verilog.text)
-        tidy = "opt -full -nodffe -nosdff; wreduce; opt_clean"
-        read = f"read_verilog core.v; prep -flatten -top {verilog.top}; {tidy}"
-        listing = f"mutate -list {2 * EACH} -seed {SEED} -o faults.ys t:$mem_v2 %n"
-        yowasp.run("yosys", "-q", "-p", f"{read}; {listing}; write_rtlil core.il", folder=folder)
-        faults = [
-            line
-            for line in (folder / "faults.ys").read_text().splitlines()
-            if "-port CLK" not in line
-        ]
-        faults = faults[:EACH]
-        plant = (
-            fault.replace("mutate", f"mutate -ctrl mutant 16 {n}", 1)
-            for n, fault in enumerate(faults, 1)
+        folder = Path(scratch)
+
+        def yosys(*commands: str) -> None:
+            (folder / "script.ys").write_text("\n".join(commands))
+            yowasp.run("yosys", "-q", "script.ys", folder=folder)
+
+        (folder / "design.v").write_text(verilog.text)
+        yosys(
+            f"read_verilog design.v; prep -flatten -top {verilog.top}",
+            "opt -full -nodffe -nosdff; wreduce; opt_clean",
+            f"mutate -list {2 * EACH} -seed {SEED} -o faults.ys t:$mem_v2{spared} %n",
+            "write_rtlil design.il",
         )
-        (folder / "plant.ys").write_text(
-            "\n".join(["read_rtlil core.il", *plant, "write_verilog -noattr out.v"])
+        listed = (folder / "faults.ys").read_text().splitlines()
+        faults = [fault for fault in listed if "-port CLK" not in fault][:EACH]
+        yosys(
+            "read_rtlil design.il",
+            *(f"{fault} -ctrl mutant 16 {n}" for n, fault in enumerate(faults, 1)),
+            "write_verilog -noattr mutants.v",
         )
-        yowasp.run("yosys", "-q", "plant.ys", folder=folder)
-        return replace(verilog, text=(folder / "out.v").read_text()), faults
+        ports = [*verilog.ports, Port("mutant", "input", 16)]
+        return replace(verilog, text=(folder / "mutants.v").read_text(), ports=ports), faults
 
 
 def trial(name: str, mutant: int) -> str:
-    verilog, (design, _) = with_faults(name)[0], DESIGNS[name]
+    (verilog, _), subject = with_faults(name), SUBJECTS[name]
     try:
-        check_with_cocotb(
-            verilog, replace(thorough_scenario(*DESIGNS[name]), ties={"mutant": mutant})
-        )
-    except BenchFailure:
+        subject.bench(verilog, {"mutant": mutant})
+    except AssertionError:
         return "caught"
     if not mutant:
         return "clean"
     with tempfile.TemporaryDirectory() as scratch:
-        return verdict(design, verilog, mutant, find_abc(), Path(scratch))
+        return verdict(subject.design, verilog, mutant, find_abc(), Path(scratch))
 
 
 if __name__ == "__main__":
+    os.environ["COCOTB_MAX_FAILURES"] = "1"
     total = Counter[str]()
-    for name in DESIGNS:
+    for name in sys.argv[2:] or SUBJECTS:
         _, faults = with_faults(name)
         assert trial(name, 0) == "clean"
         with ProcessPoolExecutor() as pool:
             outcomes = list(pool.map(trial, [name] * len(faults), range(1, len(faults) + 1)))
         for fault, outcome in zip(faults, outcomes, strict=True):
             if outcome in ("harmful", "undecided"):
-                print(f"  missed, {outcome}:", re.sub(r" -(module|src) \S+", "", fault))
+                print(f"  missed, {outcome}:", re.sub(r" -(module|src) \S+", "", fault), flush=True)
         print(name, dict(Counter(outcomes)), flush=True)
         total.update(outcomes)
     possible = total.total() - total["harmless"]

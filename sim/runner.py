@@ -25,6 +25,8 @@ class Scenario:
     samples: int
     load: Words = field(default_factory=dict)
     """Written to the `load` port first."""
+    rewrites_itself: bool = False
+    """Whether the inputs change the memories, so that `load` is needed again after a reset."""
     ties: Mapping[str, int] = field(default_factory=dict)
     """Inputs that are held at one value."""
     period: int | None = None

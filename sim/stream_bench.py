@@ -149,5 +149,5 @@ async def forgets_a_sample_cut_short_by_reset(dut: Any) -> None:
     words = len(next(iter(bench.scenario["inputs"]["i"].values())))
     per_sample = words // bench.scenario["samples"]
     await bench.play(idle=0, stall=0.5, stop=words - 1 - per_sample // 3)
-    await bench.reset()
+    await (bench.start() if bench.scenario["rewrites_itself"] else bench.reset())
     await bench.play(idle=0, stall=0)

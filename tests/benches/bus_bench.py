@@ -99,7 +99,8 @@ class Registers:
 
 async def started(dut):
     """A core that was made from another model, with the scenario's loaded over it."""
-    dut.rst.value = 1
+    for port, value in {"rst": 1, **SCENARIO["ties"]}.items():
+        dut[port].value = value
     Clock(dut.clk, 10, unit="ns").start()
     if IS_AXI:
         dut.s_axis_tvalid.value = dut.m_axis_tready.value = 0

@@ -2,13 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scenarios import mixed_modes
 
 from hdloom.boards.table import FAMILIES, find_board
 from hdloom.bridge.design import BridgeDesign, Folding
-from hdloom.golden import bridge
 from hdloom.rtl.bridge import Bridge
-from hdloom.rtl.phasor_network import Mode
-from hdloom.sim.words import words
 from hdloom.simulating import scenario
 
 pytestmark = pytest.mark.slow
@@ -48,19 +46,4 @@ def test_any_mode_may_follow_any_other(bench, random_bridge, rng, blocks, dim):
     modes = np.array([0, 0, 1, 1, 2, 2, 0, 2, 1, 0, 2, 2])
     symbols, _ = symbols_for(model, rng, len(modes))
     symbols[-1, :2] = 1, 5  # These cancel.
-
-    out = []
-    for symbol, mode in zip(symbols, modes, strict=True):
-        if mode == Mode.GENERATE:
-            phases, cancelled = model.golden.translate(symbol[None])[1][0], np.zeros(dim, bool)
-        elif mode == Mode.FUSE:
-            phases, cancelled = bridge.fuse(symbol[: dim - dim % blocks].reshape(-1, blocks).T, 3)
-        if mode != Mode.CLASSIFY:
-            out.append([phases, cancelled, np.arange(len(phases)) == len(phases) - 1])
-    phase, cancelled, last = np.hstack(out)
-    matches = design.expected(symbols[modes == Mode.CLASSIFY], None)["o"]
-    outputs = {"o": matches, "symbol": words(phase=phase, cancelled=cancelled, last=last)}
-    bench(
-        design.core(FAMILIES["generic"]),
-        replace(scenario(design, symbols, modes), outputs=outputs, period=None),
-    )
+    bench(design.core(FAMILIES["generic"]), mixed_modes(design, symbols, modes))

@@ -1,12 +1,10 @@
-from dataclasses import replace
-
 import pytest
+from scenarios import bus_scenario
 
 from hdloom.emitting import bus_shape
 from hdloom.planner import plan
 from hdloom.rtl.buses import AxiCore, WishboneCore
 from hdloom.rtl.classifier import Classifier
-from hdloom.simulating import scenario
 from hdloom.simulators import check_with_cocotb
 
 
@@ -17,5 +15,5 @@ def test_against_cocotbext(emit, random_model, bus, tests, beat):
     model, inputs, tasks = random_model(37, 4, 12, [3, 2, 4], samples=5)
     target = plan(model, folding=f"beat={beat},lanes=18,dims=2,search_lanes=6,rows=2")
     empty = bus(Classifier(target.design.shape, images={}), bus_shape(target))
-    lesson = replace(scenario(target.design, inputs, tasks), load=target.design.load_words())
-    assert check_with_cocotb(emit(empty), lesson, "icarus", "bus_bench") == tests
+    run = bus_scenario(target, inputs, tasks)
+    assert check_with_cocotb(emit(empty), run, "icarus", "bus_bench") == tests

@@ -2,6 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scenarios import lessons
+from thorough import check_at_full_rate
 
 import hdloom
 from hdloom.binary.learning_design import LearningDesign
@@ -10,13 +12,9 @@ from hdloom.binary.searching_design import Folding
 from hdloom.boards.table import FAMILIES
 from hdloom.driver import Driver
 from hdloom.emitting import link_verilog
-from hdloom.golden.learner import SUM_LIMIT, LearnerState
-from hdloom.golden.rules import COUNTER_LIMIT
+from hdloom.golden.learner import LearnerState
 from hdloom.planner import plan
-from hdloom.rtl.learner import Operation
-from hdloom.rtl.learning_classifier import LearningClassifier
 from hdloom.sim.serial_port import SimulatedPort
-from hdloom.sim.words import words
 from hdloom.simulating import scenario
 from hdloom.simulators import open_harness
 
@@ -38,68 +36,10 @@ def test_a_learning_core_classifies_at_full_rate(bench, random_model):
 def test_random_commands_match_golden_through_saturation(
     emit, random_model, rng, dim, dims, lanes, rows
 ):
-    """Commands go in back to back, between classifications, and some are sent twice."""
     model, inputs, _ = random_model(9, 4, dim, [2], samples=400)
     design = LearningDesign(model.learning(3, rows), Folding(9, 9, dims, lanes, 1))
-    state = LearnerState.empty(rows, dim, 3)
-    state.sums[:] = rng.choice(
-        [-SUM_LIMIT, 2 - SUM_LIMIT, 0, 1, SUM_LIMIT - 3, SUM_LIMIT], (rows, dim)
-    )
-    state.counters[:] = rng.choice([-COUNTER_LIMIT, -1, 0, COUNTER_LIMIT - 1], (rows, dim))
-    core = LearningClassifier(design.shape, images=design.images() | design.state_images(state))
-
-    commands, matches, reports, ticket = [], [], [], 0
-    for query in model.classifier.encoder(inputs):
-        operation, task, classes = (
-            rng.choice(5, p=[0.25, 0.2, 0.35, 0.03, 0.17]),
-            rng.integers(3),
-            rng.integers(1, rows + 1),
-        )
-        label, stale = rng.integers(classes), rng.random() < 0.1
-        fields = {
-            "task": task,
-            "operation": operation,
-            "label": label,
-            "last_row": classes - 1,
-            "ticket": (ticket - stale) % 256,
-        }
-        commands.append(
-            design.learner.command.const({k: int(v) for k, v in fields.items()}).as_bits()
-        )
-        if operation == Operation.CLASSIFY:
-            matches.append(
-                state.memory.match(state.memory.distances(query[None], np.array([task])))
-            )
-            continue
-        if operation == Operation.READ:
-            cells = np.pad(
-                [state.counters[label], state.sums[label], np.zeros(dim, int)],
-                [(0, 0), (0, -dim % lanes)],
-            )
-            reports += cells.T.tolist()
-        elif not stale:
-            ticket += 1
-            if operation == Operation.BUNDLE:
-                state.bundle(query, label)
-            elif operation == Operation.CORRECT:
-                state.correct(query, label, classes)
-            else:
-                state.commit(task, classes)
-        reports.append([ticket, 0, 1])
-
-    counter, total, last = np.transpose(reports)
-    row, distance, runner_up = np.hstack(matches)
-    wanted = {
-        "o": words(row=row, distance=distance, runner_up=runner_up),
-        "report": words(counter=counter % 256, sum=total % 128, last=last),
-    }
-    with open_harness(emit(core)) as harness:
-        got = harness.run(
-            {"i": design.stimulus(inputs, np.array(commands))}, wanted, patience=20_000
-        ).outputs
-    for stream, fields in wanted.items():
-        for field, values in fields.items():
-            assert got[stream][field][:, 0].tolist() == values[:, 0].tolist(), (stream, field)
+    with open_harness(emit(design.core(FAMILIES["generic"]))) as harness:
+        check_at_full_rate(harness, lessons(design, inputs, rng))
 
 
 @pytest.mark.slow

@@ -1,12 +1,8 @@
 import pytest
 from random_cores import check
-from thorough import thorough_designs, thorough_scenario
+from thorough import subjects
 
-from hdloom.emitting import core_verilog
-from hdloom.planner import Target
-from hdloom.simulators import check_with_cocotb
-
-DESIGNS = thorough_designs()
+SUBJECTS = subjects()
 
 
 @pytest.mark.slow
@@ -16,8 +12,6 @@ def test_matches_golden(seed):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", DESIGNS)
-def test_the_thorough_scenario(name):
-    assert check_with_cocotb(
-        core_verilog(Target(DESIGNS[name][0])), thorough_scenario(*DESIGNS[name])
-    )
+@pytest.mark.parametrize("name", SUBJECTS)
+def test_the_thorough_benches_pass(name):
+    SUBJECTS[name].bench(SUBJECTS[name].verilog(), {})

@@ -1,0 +1,96 @@
+"""Scenarios for a bus, for a Bridge core's modes, and for a learning core's commands."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hdloom.emitting import bus_shape
+from hdloom.golden import bridge
+from hdloom.golden.learner import SUM_LIMIT, LearnerState
+from hdloom.golden.rules import COUNTER_LIMIT
+from hdloom.rtl.learner import REPORT, TICKET_BITS, Operation
+from hdloom.rtl.phasor_network import Mode
+from hdloom.sim.runner import Scenario
+from hdloom.sim.words import words
+from hdloom.simulating import scenario
+
+
+def bus_scenario(target, inputs, tasks):
+    """For `bus_bench`, which also reads the ID register."""
+    run, identity = scenario(target.design, inputs, tasks), np.array([bus_shape(target).identity])
+    outputs = {**run.outputs, "id": words(value=identity)}
+    return replace(run, outputs=outputs, load=target.design.load_words())
+
+
+def mixed_modes(design, symbols, modes):
+    model, blocks = design.model, len(design.model.blocks)
+    fused, decoded = (
+        np.where(modes[:, None] == Mode.FUSE, symbols, stage)
+        for stage in model.golden.translate(symbols)
+    )
+    given = []
+    for symbol, mode in zip(decoded, modes, strict=True):
+        phases, cancelled = symbol, np.zeros(model.dim, bool)
+        if mode == Mode.FUSE:
+            runs = symbol[: model.dim - model.dim % blocks].reshape(-1, blocks)
+            phases, cancelled = bridge.fuse(runs.T, model.bits.phase)
+        if mode != Mode.CLASSIFY:
+            given.append([phases, cancelled, np.arange(len(phases)) == len(phases) - 1])
+    phase, cancelled, last = np.hstack(given)
+    outputs = design.expected(symbols[modes == Mode.CLASSIFY], None) | {
+        "forward": words(phase=fused.ravel()),
+        "reverse": words(phase=decoded.ravel()),
+        "symbol": words(phase=phase, cancelled=cancelled, last=last),
+    }
+    return replace(scenario(design, symbols, modes), outputs=outputs, period=None)
+
+
+def lessons(design, inputs, rng):
+    """Random commands, on cells that start near saturation. Some come out of turn."""
+    search = design.shape.search
+    state = LearnerState.empty(search.rows, search.dim, search.tasks)
+    sums = [-SUM_LIMIT, 2 - SUM_LIMIT, 0, 1, SUM_LIMIT - 3, SUM_LIMIT]
+    state.sums[:] = rng.choice(sums, state.sums.shape)
+    state.counters[:] = rng.choice([-COUNTER_LIMIT, -1, 0, COUNTER_LIMIT - 1], state.sums.shape)
+    load = design.load_words(design.encoder_images() | design.state_images(state))
+
+    commands, matches, reports, ticket = [], [], [], 0
+    for query in design.model.classifier.encoder(inputs):
+        operation = rng.choice(len(Operation), p=[0.25, 0.2, 0.35, 0.04, 0.16])
+        task, classes = rng.integers(search.tasks), rng.integers(search.rows) + 1
+        label = rng.integers(classes)
+        error = (rng.random() < 0.1) << rng.integers(TICKET_BITS)
+        values = task, operation, label, classes - 1, ticket ^ error
+        fields = dict(zip(design.learner.command.members, map(int, values), strict=True))
+        commands.append(design.learner.command.const(fields).as_bits())
+        if operation == Operation.CLASSIFY:
+            memory = state.memory
+            matches.append(memory.match(memory.distances(query[None], np.array([task]))))
+            continue
+        if operation == Operation.READ:
+            cells = zip(state.counters[label], state.sums[label], strict=True)
+            reports += [(*cell, 0) for cell in cells]
+            reports += [(0, 0, 0)] * (-search.dim % search.lanes)
+        elif not error:
+            ticket = (ticket + 1) % 2**TICKET_BITS
+            if operation == Operation.BUNDLE:
+                state.bundle(query, label)
+            elif operation == Operation.CORRECT:
+                state.correct(query, label, classes)
+            else:
+                state.commit(task, classes)
+        reports.append((ticket, 0, 1))
+
+    counter, total, last = (np.array(reports) % [2**field.width for _, field in REPORT]).T
+    row, distance, runner_up = np.hstack(matches)
+    return Scenario(
+        inputs={"i": design.stimulus(inputs, np.array(commands))},
+        outputs={
+            "o": words(row=row, distance=distance, runner_up=runner_up),
+            "report": words(counter=counter, sum=total, last=last),
+        },
+        samples=len(inputs),
+        load=load,
+        rewrites_itself=True,
+        patience=design.patience,
+    )
