@@ -41,32 +41,20 @@ def holds(tmp_path):
     """
 
     def run(*command):
-        return subprocess.run(
-            command, cwd=tmp_path, capture_output=True, text=True, timeout=400
-        ).stdout
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=400)
+        return done.stdout
 
     def prove(m: Module, *inputs, by="pdr"):
         (tmp_path / "top.il").write_text(rtlil.convert(m, ports=list(inputs)))
         cells = "\n".join(str(yowasp.yosys_file(f"ecp5/{n}_sim.vh")) for n in ("common", "ccu2c"))
         mode, engine = METHODS[by]
         (tmp_path / "top.sby").write_text(SBY.format(mode=mode, engine=engine, cells=cells))
-        tools = Path(sys.executable).parent
-        log = run(
-            tools / "yowasp-sby",
-            "-f",
-            "--yosys",
-            tools / "yowasp-yosys",
-            "--abc",
-            find_abc(),
-            "top.sby",
-        )
+        sby, yosys = (Path(sys.executable).with_name(f"yowasp-{n}") for n in ("sby", "yosys"))
+        log = run(sby, "-f", "--yosys", yosys, "--abc", find_abc(), "top.sby")
         proved, refuted = "DONE (PASS", "DONE (FAIL"
         if by == "reach":
-            log, proved, refuted = (
-                run(find_abc(), "-c", REACH),
-                "proved unreachable",
-                "was asserted",
-            )
+            log = run(find_abc(), "-c", REACH)
+            proved, refuted = "proved unreachable", "was asserted"
         assert proved in log or refuted in log, log
         return proved in log
 

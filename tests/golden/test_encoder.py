@@ -89,9 +89,8 @@ def test_sparse_samples_take_a_short_cut_to_the_same_bits(rng, features):
     ids, thresholds = rng.random((51, features)) < 0.5, rng.binomial(features, 0.5, 51)
     plane = rng.random((500, features)) < np.linspace(0, 0.6, features) ** 4
     wanted = (plane[:, None] ^ ids).sum(axis=2) > thresholds
-    assert (
-        unpack(Encoder(features, (51, 0), ids, thresholds)(plane.astype(int)), 51) == wanted
-    ).all()
+    encoder = Encoder(features, (51, 0), ids, thresholds)
+    assert (unpack(encoder(plane.astype(int)), 51) == wanted).all()
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.bool_])

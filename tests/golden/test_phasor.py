@@ -51,9 +51,8 @@ def test_bundle_is_within_one_lsb(rng, bits, inputs):
     # A few phases repeated, in groups that all but cancel, add up their table errors.
     groups = rng.integers(2, 6, size=6000)
     spread = np.arange(inputs)[:, None] % groups * turn // groups + rng.integers(turn, size=6000)
-    repeated = (
-        spread + (np.arange(inputs)[:, None] % groups == 0) * rng.integers(4, size=6000)
-    ) % turn
+    nudges = (np.arange(inputs)[:, None] % groups == 0) * rng.integers(4, size=6000)
+    repeated = (spread + nudges) % turn
     phases = np.hstack([random, repeated])
     errors, lengths = lsb_errors(phases, phasor.bundle(phases, bits), bits)
     assert np.abs(errors[lengths >= 0.25]).max() <= 1

@@ -142,9 +142,8 @@ def test_a_saved_model_predicts_without_pytorch(model, saved, digits):
             [sys.executable, "-c", script, *arguments], capture_output=True, text=True
         )
 
-    assert without_torch("predict", saved, data).stdout.split() == list(
-        map(str, model.predict(digits[1]))
-    )
+    labels = [str(label) for label in model.predict(digits[1])]
+    assert without_torch("predict", saved, data).stdout.split() == labels
     before = saved.read_bytes()
     refused = without_torch("bridge", "train", data, "-o", saved)
     assert (refused.returncode, refused.stderr.count("\n")) == (2, 1)
@@ -187,9 +186,8 @@ def test_the_hardware_verbs_accept_it(cli, saved):
     result = cli("simulate", saved, "digits", "--json")
     assert (result["mismatches"], result["cycles_per_sample"]) == (0, 128)
     assert result["accuracy"] == cli("evaluate", saved, "digits", "--json")["accuracy"]
-    assert cli("run", saved, "digits", "--port", "sim", "--board", "icebreaker") == cli(
-        "predict", saved, "digits"
-    )
+    on_board = cli("run", saved, "digits", "--port", "sim", "--board", "icebreaker")
+    assert on_board == cli("predict", saved, "digits")
 
 
 @pytest.mark.parametrize("blocks", [2, 3])

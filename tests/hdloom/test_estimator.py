@@ -16,9 +16,8 @@ def test_passes_scikit_learns_checks():
 
 def test_works_in_a_pipeline_and_a_search():
     pipeline = make_pipeline(StandardScaler(), hdloom.HDClassifier())
-    search = GridSearchCV(pipeline, {"hdclassifier__dim": [4, 1024]}, cv=3).fit(
-        *load_wine(return_X_y=True)
-    )
+    search = GridSearchCV(pipeline, {"hdclassifier__dim": [4, 1024]}, cv=3)
+    search.fit(*load_wine(return_X_y=True))
     assert search.best_params_ == {"hdclassifier__dim": 1024}
     assert search.best_score_ > 0.9
 

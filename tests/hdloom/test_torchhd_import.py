@@ -20,9 +20,8 @@ def trained(x, y, kind=embeddings.Level, vsa="MAP", dim=1000):
     if vsa == "MAP":
         centroid.add(encoded, torch.tensor(y))
     else:
-        centroid.weight.data = torch.stack(
-            [torchhd.multiset(encoded[y == c]) for c in np.unique(y)]
-        ).float()
+        bundles = [torchhd.multiset(encoded[y == c]) for c in np.unique(y)]
+        centroid.weight.data = torch.stack(bundles).float()
     return (keys, levels, centroid), encoded
 
 
