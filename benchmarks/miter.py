@@ -93,8 +93,13 @@ def verdict(design: Design[Any], verilog: Verilog, mutant: int, abc: Path, folde
         "setundef -zero -undriven; write_aiger -zinit miter.aig"
     )
     yowasp.run("yosys", "-q", "-p", script, folder=folder)
-    check = f"read_aiger miter.aig; strash; scorr; dc2; dprove -r -j -T {SECONDS}"
-    said = subprocess.run([abc, "-c", check], cwd=folder, capture_output=True, text=True).stdout
-    if "Networks are equivalent" in said or "UNSATISFIABLE" in said:
+    check = [abc, "-c", "read_aiger miter.aig; strash; &get; &scorr; &put; dc2; dprove -r -j"]
+    try:
+        said = subprocess.run(
+            check, cwd=folder, capture_output=True, timeout=SECONDS
+        ).stdout.lower()
+    except subprocess.TimeoutExpired:
+        return "undecided"
+    if b"networks are equivalent" in said or b"unsatisfiable" in said:
         return "harmless"
-    return "harmful" if "not equivalent" in said.lower() else "undecided"
+    return "harmful" if b"not equivalent" in said else "undecided"

@@ -3,7 +3,9 @@
 import itertools
 import json
 import random
+from collections import deque
 from pathlib import Path
+from types import SimpleNamespace
 
 import cocotb
 from cocotb.clock import Clock
@@ -11,7 +13,8 @@ from cocotb.triggers import ClockCycles
 from cocotbext import axi
 from cocotbext.wishbone.driver import WBOp, WishboneMaster
 
-from hdloom.rtl.registers import NO_ROW, ControlBit, Register, StatusBit
+from hdloom.rtl.ram import ADDRESS
+from hdloom.rtl.registers import NO_ROW, NUMBER_BITS, ControlBit, Register, StatusBit
 
 SCENARIO = json.loads(Path(cocotb.plusargs["scenario"]).read_text())
 IS_AXI = hasattr(cocotb.top, "s_axis_tdata")
@@ -63,32 +66,38 @@ class Registers:
 
     async def read(self, register):
         if IS_AXI:
-            return await self.bus.read_dword(4 * register.number)
+            reply = await self.bus.read(4 * register.number, 4)
+            assert reply.resp == axi.AxiResp.OKAY
+            return int.from_bytes(reply.data, "little")
         [reply] = await self.bus.send_cycle([WBOp(register.number, idle=random.randrange(3))])
+        assert reply.ack == 1
         return int(reply.datrd)
 
-    async def write(self, register, *values, size=4):
+    async def write(self, register, *values, octets=range(4)):
         """Whether all were accepted."""
         if IS_AXI:
-            writes = [
-                cocotb.start_soon(
-                    self.bus.write(4 * register.number, value.to_bytes(size, "little"))
-                )
-                for value in values
-            ]
+            address = 4 * register.number + octets[0]
+            data = (value.to_bytes(4, "little")[octets.start : octets.stop] for value in values)
+            writes = [cocotb.start_soon(self.bus.write(address, each)) for each in data]
             return all([(await write).resp == axi.AxiResp.OKAY for write in writes])
-        cycle = [WBOp(register.number, v, random.randrange(3), 2**size - 1) for v in values]
+        select = sum(1 << n for n in octets)
+        cycle = [WBOp(register.number, value, random.randrange(3), select) for value in values]
         return [reply.ack for reply in await self.bus.send_cycle(cycle)] == [1] * len(values)
 
     async def wait_for(self, bit):
         while not await self.read(Register.STATUS) & bit:
             pass
 
-    async def send(self, words, *, cut=0):
+    def writes(self, words, *, cut=0):
+        """The register and the value of each write that a frame takes."""
         parts = [word >> 32 * n & 0xFFFF_FFFF for word in words for n in range(self.parts)]
-        for n, part in enumerate(parts := parts[: len(parts) - cut], start=1):
+        *most, last = parts[: len(parts) - cut]
+        return [*((Register.DATA, part) for part in most), (Register.DATA_LAST, last)]
+
+    async def send(self, words, *, cut=0):
+        for write in self.writes(words, cut=cut):
             await self.wait_for(StatusBit.READY)
-            assert await self.write(Register.DATA if n < len(parts) else Register.DATA_LAST, part)
+            assert await self.write(*write)
 
     async def result(self):
         await self.wait_for(StatusBit.RESULT)
@@ -137,13 +146,73 @@ async def refuses_misuse_and_can_be_flushed(dut):
     assert await registers.write(Register.TASK, task)
     for register, value in ((Register.ID, 0), (Register.NEXT, 0), (Register.TASK, 3)):
         assert not await registers.write(register, value)
-    assert not await registers.write(Register.TASK, 1 - task % 2, size=1)
-    for _ in range(3):
-        assert await registers.write(Register.DATA, 1)
+    for bit in range(2, 32):
+        assert not await registers.write(Register.TASK, 1 << bit)
+    for octets in (range(1), range(3), range(1, 4), range(2, 4)):
+        assert not await registers.write(Register.TASK, 1 - task % 2, octets=octets)
+    for written in range(1, 4 * registers.parts * len(words), 2):
+        for _ in range(written):
+            await registers.wait_for(StatusBit.READY)
+            assert await registers.write(Register.DATA, random.getrandbits(32))
+        assert not await registers.read(Register.STATUS) & StatusBit.IDLE
         assert not await registers.write(Register.LOAD_DATA, 0)
-    assert await registers.write(Register.CONTROL, ControlBit.REGISTERS | ControlBit.FLUSH)
-    await registers.send(words)
-    assert await registers.result() == result
+        assert await registers.write(Register.CONTROL, ControlBit.REGISTERS | ControlBit.FLUSH)
+        await registers.send(words)
+        assert await registers.result() == result
+
+
+@cocotb.test(timeout_time=2, timeout_unit="ms")
+async def holds_results_until_they_are_taken(dut):
+    registers = await started(dut)
+    assert await registers.write(Register.CONTROL, ControlBit.REGISTERS)
+    owed, choices = deque(), list(frames())
+    for _ in range(40):
+        words, task, result = random.choice(choices)
+        owed.append(result)
+        for n, write in enumerate(registers.writes(words)):
+            await registers.wait_for(StatusBit.READY | StatusBit.RESULT)
+            while not await registers.read(Register.STATUS) & StatusBit.READY:
+                assert await registers.result() == owed.popleft()
+            assert n or await registers.write(Register.TASK, task)
+            assert await registers.write(*write)
+    while owed:
+        assert not await registers.read(Register.STATUS) & StatusBit.IDLE
+        assert await registers.result() == owed.popleft()
+
+
+@cocotb.test(timeout_time=2, timeout_unit="ms")
+async def reads_back_what_was_written(dut):
+    registers = await started(dut)
+    [[identity]] = numbers(SCENARIO["outputs"]["id"])
+    unmapped = [SimpleNamespace(number=n) for n in range(len(Register), 2**NUMBER_BITS)]
+    write_only = [each for each in Register if each.value[0] == "write"]
+    read_only = [each for each in Register if each.value[0] == "read"]
+    for n in range(24):
+        wanted = {Register.TASK: n % 3, Register.LOAD_ADDRESS: random.getrandbits(32)}
+        for register, value in wanted.items():
+            assert await registers.write(register, value)
+        control = random.getrandbits(32)
+        assert await registers.write(Register.CONTROL, control)
+        for register in (*read_only, *unmapped):
+            assert not await registers.write(register, random.getrandbits(32))
+        by_registers = control & ControlBit.REGISTERS or not IS_AXI
+        wanted |= {
+            Register.ID: identity,
+            Register.CONTROL: int(by_registers),
+            Register.STATUS: StatusBit.IDLE | StatusBit.READY * by_registers,
+        }
+        for register, value in wanted.items():
+            assert await registers.read(register) == value
+        for register in (*write_only, *unmapped):
+            assert await registers.read(register) == 0
+
+    nowhere, words = 15 << 28, 2 ** ADDRESS["word"].width
+    for carries in range(ADDRESS["word"].width + 1):
+        for word in (2**carries - 1, words - 2**carries):
+            assert await registers.write(Register.LOAD_ADDRESS, nowhere | word)
+            assert await registers.write(Register.LOAD_DATA, 0)
+            await registers.wait_for(StatusBit.IDLE)
+            assert await registers.read(Register.LOAD_ADDRESS) == nowhere | (word + 1) % words
 
 
 if IS_AXI:

@@ -88,6 +88,18 @@ def starts_with_its_model_and_reports_a_reset(host):
         host.status = Status.RESET
 
 
+def recovers_from_a_reset_at_any_moment(host):
+    """From the last two bytes of a request, to well into its reply."""
+    [(request, _), exchange] = host.samples(2)
+    ending = waveform(request[-2:])
+    for cycles in range(len(ending) + host.design.cycles + int(30 * BIT)):
+        host.harness.serial(request[:-2], cycles_per_bit=BIT, patience=0)
+        host.drive(ending[:cycles])
+        host.harness.idle(max(0, cycles - len(ending)))
+        host.harness.reset()
+        host.expect(exchange)
+
+
 def takes_another_model(host):
     """The first load is of single words in any order, and the second of runs."""
     for design, single in ((host.other, True), (host.design, False)):
@@ -180,6 +192,7 @@ def keeps_time_to_a_cycle(host):
 
 CHECKS = (
     starts_with_its_model_and_reports_a_reset,
+    recovers_from_a_reset_at_any_moment,
     takes_another_model,
     refuses_malformed_requests,
     ignores_damaged_frames,

@@ -52,6 +52,7 @@ def subjects():
     row_counts = iter([[3, 5, 2], [4, 2, 5]])
     keyed = pair(lambda rng: _keyed(rng, next(row_counts)), 2, 4, 4, 8, 2)
     wide = pair(lambda rng: binary_model(rng, 50, 4, 14, [3, 2, 4]), 18, 18, 2, 6, 2)
+    slow = pair(lambda rng: binary_model(rng, 30, 4, 200, [3, 2, 4]), 9, 18, 1, 6, 2)
     learning = binary_model(np.random.default_rng(1), 9, 4, 29, [2]).learning(4, 3)
     learner = LearningDesign(learning, LearningDesign.Folding(5, 9, 2, 8, 1))
     serial = partial(link_verilog, mhz=link_bench.MHZ, baud=link_bench.BAUD)
@@ -65,7 +66,7 @@ def subjects():
         "learner": Subject(
             learner, core_verilog, partial(_check_learner, learner), ("encoder", "search")
         ),
-        "serial link": Subject(wide[0], serial, partial(_check_link, *wide), ("core",)),
+        "serial link": Subject(slow[0], serial, partial(_check_link, *slow), ("core",)),
         "AXI": bus("axi"),
         "Wishbone": bus("wishbone"),
     }
@@ -126,6 +127,23 @@ def _check_core(design, verilog, ties):
     for run in runs:
         check_with_cocotb(verilog, replace(run, load=_load(design, rng), ties=ties))
 
+    with _tied(verilog, ties) as harness:
+        check_at_full_rate(harness, replace(runs[0], load=design.load_words()))
+        short = scenario(design, _inputs(design, rng)[:3], tasks[:3])
+        for _ in range(2000):
+            _interrupt(harness, design, runs[-1], rng)
+            check_at_full_rate(harness, short)
+
+
+def _interrupt(harness, design, run, rng):
+    """Leave the core in the midst of some samples, with its results taken or not."""
+    first, count = design.beats * rng.integers(run.samples // 2), rng.integers(12 * design.beats)
+    harness["o_ready"] = int(rng.integers(2))
+    some = {field: values[first:][: count + 1] for field, values in run.inputs["i"].items()}
+    harness.run({"i": some}, {}, patience=2 * design.cycles)
+    harness["i_valid"] = 0
+    harness.idle(int(rng.integers(4 * design.cycles + 60)))
+
 
 def _tied(verilog, ties):
     harness = open_harness(verilog)
@@ -140,15 +158,22 @@ def _check_learner(design, verilog, ties):
     rng = np.random.default_rng(0)
     with _tied(verilog, ties) as harness:
         for _ in range(8):
-            check_at_full_rate(harness, lessons(design, design.random_inputs(500, rng), rng))
-    run = lessons(design, design.random_inputs(30, rng), rng)
+            check_at_full_rate(
+                harness, long := lessons(design, design.random_inputs(500, rng), rng)
+            )
+        run = lessons(design, design.random_inputs(30, rng), rng)
+        for _ in range(300):
+            _interrupt(harness, design, long, rng)
+            check_at_full_rate(harness, run)
     check_with_cocotb(verilog, replace(run, ties=ties))
 
 
 def check_at_full_rate(harness, run):
+    """Just after a reset."""
     harness.reset()
-    harness.run({"load": run.load}, {}, patience=1)
-    harness.idle(4)
+    if run.load:
+        harness.run({"load": run.load}, {}, patience=1)
+        harness.idle(4)
     got = harness.run(run.inputs, run.outputs, patience=run.patience).outputs
     for stream, fields in run.outputs.items():
         for field, wanted in fields.items():

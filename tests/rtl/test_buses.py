@@ -9,7 +9,7 @@ from hdloom.simulators import check_with_cocotb
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("bus", "tests"), [(AxiCore, 6), (WishboneCore, 2)])
+@pytest.mark.parametrize(("bus", "tests"), [(AxiCore, 8), (WishboneCore, 4)])
 @pytest.mark.parametrize("beat", [3, 18])
 def test_against_cocotbext(emit, random_model, bus, tests, beat):
     model, inputs, tasks = random_model(37, 4, 12, [3, 2, 4], samples=5)
