@@ -96,6 +96,9 @@ def emit(component: wiring.Component, *, top: str, header: str, folder: Path) ->
     yowasp.run("yosys", "-q", "-p", "; ".join(script), folder=folder)
     _yosys_version, body = (folder / "design.v").read_text().split("\n", 1)
 
+    if f"module {top}(" not in body:  # Yosys had to escape it.
+        raise ValueError(f"{top!r} is a Verilog keyword, so it cannot name a module")
+
     table = [f"  {port.direction:6} {port.width:5}  {port.name}" for port in ports]
     lines = [
         *header.splitlines(),

@@ -24,7 +24,7 @@ def angle(x: Integers, y: Integers, *, bits: int, guard_bits: int) -> Integers:
         x, y = x + sign * (y >> step), y - sign * (x >> step)
         z += sign * round(np.arctan(2.0**-step) / (2 * np.pi) * turn)
     rounded = z + (1 << FRACTION_BITS - 1) >> FRACTION_BITS
-    return np.asarray((rounded & (1 << bits) - 1) * exists, np.int16)
+    return np.asarray((rounded & (1 << bits) - 1) * exists, np.int64)
 
 
 def _sign(values: Integers) -> Integers:

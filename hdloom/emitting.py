@@ -101,8 +101,7 @@ def emit(
     def make(folder: Path) -> Verilog:
         _log.info("Generating Verilog")
         with as_input_error():
-            block = component()
-        return verilog.emit(block, top=top, header=header, folder=folder)
+            return verilog.emit(component(), top=top, header=header, folder=folder)
 
     key = top, header, contents, source_digest(), yowasp.versions()
     return cached_value("verilog", key, Verilog, make)[0]

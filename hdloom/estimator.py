@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hdloom.binary.training import train
-from hdloom.data.dataset import Column, Dataset, Table
+from hdloom.data.dataset import Dataset, frame_table
 
 
 class HDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -38,18 +38,10 @@ class HDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        label = str(getattr(y, "name", None) or "label")
         x, labels = validate_data(self, X, y, ensure_all_finite="allow-nan")
         check_classification_targets(labels)
         self.classes_ = np.unique(labels)
-        data = Dataset.from_arrays(x, labels)
-        if hasattr(self, "feature_names_in_"):
-            names = [*self.feature_names_in_, label]
-            *features, last = (Column(name=name, position=n) for n, name in enumerate(names))
-            table = Table(
-                width=len(names), named=True, features=tuple(features), label=last, task=None
-            )
-            data = replace(data, table=table)
+        data = replace(Dataset.from_arrays(x, labels), table=frame_table(X, y))
         self.model_ = train(
             data,
             rule=self.rule,

@@ -38,8 +38,9 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
 
 def check_writable(path: Path) -> None:
     """Refuse a path at which no file can be made, before any long work is done for it."""
-    folder = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())
-    if path.exists() and not path.is_file():
+    target = Path(os.path.realpath(path))
+    if os.path.lexists(target) and not target.is_file():
         raise InputError(f"cannot write {path}: it exists, and is not a plain file")
+    folder = next(parent for parent in target.parents if os.path.lexists(parent))
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"cannot write {path}: {folder} is not a folder that you can write to")

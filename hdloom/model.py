@@ -14,7 +14,6 @@ from numpy.typing import ArrayLike, NDArray
 from hdloom import model_file
 from hdloom.data import names
 from hdloom.data.dataset import Dataset, Table, per_sample
-from hdloom.data.missing import filled
 from hdloom.data.source import read_data
 from hdloom.data.table import rearranged
 from hdloom.errors import InputError, some
@@ -63,7 +62,7 @@ class Model(ABC):
 
     @abstractmethod
     def to_core(self, x: Numbers) -> Integers:
-        """The host's share of the work: from complete samples to what the hardware takes."""
+        """The host's share of the work: from an array of samples to what the hardware takes."""
 
     @abstractmethod
     def winning_rows(self, inputs: Integers, tasks: Integers) -> Integers:
@@ -145,7 +144,7 @@ class Model(ABC):
         """What the core takes, and the tasks, in batches that bound the memory used."""
         widest = max(self.features, self.core_inputs, self.dim // 8, *self.schema.row_counts)
         for batch in batches(len(data), widest):
-            yield self.to_core(filled(data.x[batch], self.fill)), tasks[batch]
+            yield self.to_core(data.x[batch]), tasks[batch]
 
     def labels(self, rows: Integers, tasks: Integers) -> NDArray[Any]:
         """The label that each row stands for in its task."""

@@ -146,8 +146,8 @@ class Learner(wiring.Component):
         query, signs = Signal(search.lanes, reset_less=True), Signal(search.lanes, reset_less=True)
         own = delay(m, row.value == command.label, name="own")
         in_task = delay(m, row.value <= command.last_row, name="in_task")
-        last_lane = (search.dim - 1) % search.lanes
-        real = delay(m, ~word.last | (lane.value <= last_lane), name="real")
+        last_lanes = (search.dim - 1) % search.lanes + 1
+        real = delay(m, ~word.last | (lane.value < last_lanes), name="real")
         positive, measured = ~cell.counter[-1] & cell.counter.any(), Signal()
         rival, weak = self._contest(
             m,

@@ -34,7 +34,8 @@ class NGramShape:
         if self.n > self.steps:
             raise ValueError(f"{self.steps} steps are too few for n-grams of {self.n}")
         if self.words < MIN_WORDS:
-            raise ValueError(f"n-grams need a vector of at least {MIN_WORDS} words; lower dims")
+            most = (self.dim - 1) // (MIN_WORDS - 1)
+            raise ValueError(f"n-grams take at most {most} of {self.dim} dimensions at a time")
 
     @property
     def words(self) -> int:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from hdloom.data.dataset import Dataset
+from hdloom.data.missing import filled
 from hdloom.errors import InputError, check_range
 from hdloom.golden import rules
 from hdloom.golden.associative_memory import AssociativeMemory, keyed_sum
@@ -134,7 +135,7 @@ class BinaryModel(Model):
         return int(self.classifier.encoder.features)
 
     def to_core(self, x: Numbers) -> Integers:
-        return self.quantiser(x)
+        return self.quantiser(filled(x, self.fill))
 
     def winning_rows(self, inputs: Integers, tasks: Integers) -> Integers:
         return self.classifier(inputs, tasks).match.row

@@ -7,7 +7,6 @@ import numpy as np
 from hdloom.binary.fitting import encode, tallied
 from hdloom.binary.learning_design import LearningDesign
 from hdloom.binary.model import BinaryModel
-from hdloom.data.missing import filled
 from hdloom.driver import Driver
 from hdloom.errors import CheckFailed, InputError, check_range
 from hdloom.golden.associative_memory import AssociativeMemory
@@ -112,10 +111,10 @@ def learn_on_chip(
             # Counters saturate, so a few samples of each class set them going and the rest correct them.
             few = len(rows) if model.rule == "bundle" else 16
             first = np.flatnonzero(rank_in_group(rows) < few)
-            teacher.bundle(model.to_core(filled(x[first], model.fill)), rows[first])
+            teacher.bundle(model.to_core(x[first]), rows[first])
             for batch in batches(len(x) * (model.rule != "bundle"), 1 << 14):
                 _log.info("Teaching task %d: %d%%", number, 100 * batch.start // len(x))
-                teacher.correct(model.to_core(filled(x[batch], model.fill)), rows[batch], classes)
+                teacher.correct(model.to_core(x[batch]), rows[batch], classes)
             votes = np.sign(teacher.read().counters[:classes])
             teacher.commit(number, classes)
 

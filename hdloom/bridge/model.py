@@ -14,6 +14,7 @@ from hdloom.bridge.vectoriser import Projection
 from hdloom.data import names
 from hdloom.data.dataset import Dataset
 from hdloom.data.missing import filled
+from hdloom.data.table import rearranged
 from hdloom.errors import InputError, as_input_error, check_range, some
 from hdloom.golden import bridge, phasor
 from hdloom.golden.bits import Floats, Integers, Numbers, batches
@@ -102,7 +103,9 @@ class BridgeModel(Model):
                     f"unknown label {some(wanted[rows < 0].tolist())}; the model has {some(known)}"
                 )
             return self.golden.codebook.rows[rows]
-        x, projection = Dataset.from_arrays(values).x, self.projections[block]
+        data, projection = Dataset.from_arrays(values), self.projections[block]
+        table = self.schema.table if block == self.blocks[0] else None
+        x = (rearranged(data, table) if table else data).x
         if x.shape[1] != projection.features:
             raise InputError(
                 f"the block {block!r} takes {projection.features} features, not {x.shape[1]}"

@@ -1,29 +1,33 @@
 """From a delimited text file to a grid of cells: the separator, a title, blank rows."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, dropwhile, islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hdloom.data.dataset import TEXT, check_size
-from hdloom.data.names import as_number
+from hdloom.data.names import as_number, folded
+from hdloom.data.spelling import MISSING, Text
 from hdloom.errors import InputError
 
-Text = NDArray[Any]
-"""An array of NumPy's variable-width strings."""
+Row = tuple[int, list[str]]
+"""The line on which it ends, and its cells."""
 
-MISSING = ("", "na", "n/a", "nan", "null", "?", "#n/a")
 MAX_TEXT_BYTES = 1 << 31
+TITLE_ROWS = 10
+"""The header is among this many rows."""
 
 _SEPARATORS = "\t;|,"
 """In order of preference: commas may be decimal points."""
+_DECIMAL_COMMA = re.compile(r"-?\d+(,\d+)?")
 _HEAD_LINES = 200
 _CHUNK_CELLS = 1 << 18
 
@@ -34,6 +38,9 @@ class Cells:
 
     text: Text
     lines: NDArray[np.int64]
+
+    def __getitem__(self, rows: slice) -> "Cells":
+        return Cells(self.text[rows], self.lines[rows])
 
 
 @contextmanager
@@ -49,17 +56,37 @@ def open_text(path: Path) -> Iterator[TextIO]:
         raise InputError("it is not UTF-8 text; save it as CSV or text in UTF-8") from error
 
 
-def read_cells(path: Path, *, spaces: bool = True) -> Cells:
-    """`spaces` says whether cells may have only spaces between them."""
+def read_cells(path: Path, *, spaces: bool = True, only: str | None = None) -> Cells:
+    """`spaces` says whether cells may have only spaces between them.
+
+    If one column of numbers is all that is wanted, `only` is its name.
+    """
     with open_text(path) as file:
         head = list(islice(file, _HEAD_LINES))
         separator, width = _layout(head, _SEPARATORS + " " * spaces)
+        if separator == "," and _has_decimal_commas(head, only):
+            separator, width = "\t", 1
         return _grid(_rows(chain(head, file), separator), width)
 
 
-def _rows(
-    lines: Iterable[str], separator: str, *, strict: bool = True
-) -> Iterator[tuple[int, list[str]]]:
+def _has_decimal_commas(head: list[str], name: str | None) -> bool:
+    """Whether lines such as `0,25` are one column of numbers, and not two."""
+    lines = [line for line in map(str.strip, head) if line]
+    numbers = list(dropwhile(lambda line: not _DECIMAL_COMMA.fullmatch(line), lines))
+    above = lines[: len(lines) - len(numbers)][-1:]
+    marked = [line for line in numbers if "," in line]
+    if not marked or not all(map(_DECIMAL_COMMA.fullmatch, marked)) or "," in "".join(above):
+        return False
+    if len(marked) < len(numbers) or (above and name and folded(above[0]) == folded(name)):
+        return bool(above or name)
+    if above or name:
+        raise InputError(
+            f"{marked[0]!r} could be one number or two; use decimal points, or name each column"
+        )
+    return False
+
+
+def _rows(lines: Iterable[str], separator: str, *, strict: bool = True) -> Iterator[Row]:
     stripped = (line.strip() for line in lines) if separator == " " else lines
     reader = csv.reader(stripped, delimiter=separator, skipinitialspace=True, strict=strict)
     line = 0
@@ -95,10 +122,19 @@ def _is_title(row: list[str], width: int) -> bool:
     return width > 1 and (alone or (len(filled) <= width // 2 and len(row) != width))
 
 
-def _grid(rows: Iterator[tuple[int, list[str]]], width: int) -> Cells:
+def _without_title(rows: Iterator[Row], width: int) -> Iterator[Row]:
+    """Drop what is plainly a title, and rows of the wrong width above words above numbers."""
+    rows = dropwhile(lambda numbered: _is_title(numbered[1], width), rows)
+    top = list(islice(rows, TITLE_ROWS))
+    fitting = list(dropwhile(lambda numbered: len(numbered[1]) != width, top))
+    numbers = [any(as_number(cell) is not None for cell in row) for _, row in fitting[:2]]
+    return chain(fitting if numbers == [False, True] else top, rows)
+
+
+def _grid(rows: Iterator[Row], width: int) -> Cells:
     chunks: list[Text] = []
     lines: list[int] = []
-    rows = dropwhile(lambda numbered: _is_title(numbered[1], width), rows)
+    rows = _without_title(rows, width)
     while chunk := list(islice(rows, _CHUNK_CELLS // width + 1)):
         for line, row in chunk:
             if len(row) != width:

@@ -37,7 +37,7 @@ class Table(BaseModel, frozen=True):
     task: Column | None
     recording: Column | None = None
     signal: bool = False
-    """Whether its rows were read as steps in time."""
+    """Whether its rows may be taken as steps in time."""
 
     @property
     def is_text(self) -> bool:
@@ -52,6 +52,26 @@ _TEXTS = Table(
     task=None,
 )
 """How a table is read for a model whose texts did not come from one."""
+
+
+def frame_table(x: object, y: object, task: object = None) -> Table | None:
+    """The layout of a DataFrame whose columns have names, with its label and any task after them."""
+    names = list(getattr(x, "columns", ()))
+    if not names or len({n.casefold() for n in names if isinstance(n, str)}) < len(names):
+        return None
+    count = len(names)
+    names.append(str(getattr(y, "name", None) or "label"))
+    if task is not None:
+        names.append(str(getattr(task, "name", None) or "task"))
+    columns = [Column(name=name, position=n) for n, name in enumerate(names)]
+    return Table(
+        width=len(names),
+        named=True,
+        features=tuple(columns[:count]),
+        label=columns[count],
+        task=None if task is None else columns[-1],
+        signal=True,
+    )
 
 
 @dataclass(frozen=True)
@@ -80,7 +100,8 @@ class Dataset:
             None if given is None else per_sample(name, given, len(data))
             for name, given in (("y", y), ("task", task), ("recording", recording))
         )
-        return replace(data, labels=labels, tasks=tasks, recordings=recordings)
+        table = data.table or frame_table(x, y, task)
+        return replace(data, labels=labels, tasks=tasks, recordings=recordings, table=table)
 
     @classmethod
     def _from_texts(cls, x: Any) -> Self | None:

@@ -1,17 +1,19 @@
-"""What the cells of a table mean: its header, and each column's numbers or names."""
+"""What the cells of a table mean: each column's numbers or names."""
 
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from functools import cache, cached_property
+from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hdloom.data import names
-from hdloom.data.cells import MISSING, Cells, Text
+from hdloom.data.cells import Cells
 from hdloom.data.dataset import Column
+from hdloom.data.header import find_header
+from hdloom.data.spelling import MISSING, Text, missing, mostly_numbers, where
 from hdloom.errors import InputError, some
 
 _log = logging.getLogger(__name__)
@@ -19,54 +21,10 @@ _log = logging.getLogger(__name__)
 MAX_CATEGORIES = 64
 LABEL_NAMES = ("label", "class", "target")
 
-_SAMPLE_ROWS = 1000
-_NUMBER = re.compile(
-    r"[$€£]?[-+−]?([.,]?\d[\d.,'\s]*(e[-+]?\d+)?|inf(inity)?)[%$€£]?", re.IGNORECASE
-)
-"""Anything that looks like a number, however it is grouped or marked."""
 _WHOLE = re.compile(r"\d+(\.0+)?")
 _DECIMAL = re.compile(r"-?\d*[.,]\d+")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 """A number whose one mark could be a decimal point, or could set off thousands."""
-
-
-def _where(test: Callable[[str], object], text: Text) -> NDArray[np.bool_]:
-    return np.fromiter(map(cache(lambda cell: bool(test(cell))), text.tolist()), bool, len(text))
-
-
-def _missing(text: Text) -> NDArray[np.bool_]:
-    return _where(lambda cell: cell.casefold() in MISSING, text)
-
-
-def _mostly_numbers(text: Text) -> bool:
-    sample = text[:: len(text) // _SAMPLE_ROWS + 1]
-    return bool(2 * _where(_NUMBER.fullmatch, sample).sum() >= (~_missing(sample)).sum())
-
-
-def _has_header(text: Text, known_names: Iterable[str], *, likely: bool, prose: bool) -> bool:
-    """A header has a name that we expect, or words that are unlike what is under them.
-
-    If one is `likely`, so has a row of column numbers, or of numbers and a word that is no class.
-    In `prose` every row is unlike the others, so only a name counts.
-    """
-    first, body = text[0], text[1:]
-    words = ~_where(_NUMBER.fullmatch, first) & ~_missing(first)
-    unique = [n for n in np.flatnonzero(words) if first[n] not in body[:, n]]
-    if {names.folded(first[n]) for n in unique} & set(map(names.folded, known_names)):
-        return True
-    if prose or not len(body):
-        return not prose and bool(words.all())
-    digits = [int(cell) for cell in first.tolist() if cell.isdecimal()]
-    if likely and digits == list(range(max(4, len(first) - 2, len(digits)))):
-        return True  # What pandas writes for columns without names.
-    if (
-        likely
-        and 0 < len(unique) == words.sum()
-        and any(5 * len(set(body[:, n])) <= len(body) for n in unique)
-    ):
-        return True
-    filled = (body[:, n] for n in unique if not _missing(body[:_SAMPLE_ROWS, n]).all())
-    return len(unique) == len(first) or any(map(_mostly_numbers, filled))
 
 
 class Grid:
@@ -75,12 +33,12 @@ class Grid:
     def __init__(
         self, cells: Cells, known_names: Iterable[str], *, header_likely: bool, prose: bool = False
     ) -> None:
-        self.named = _has_header(cells.text, known_names, likely=header_likely, prose=prose)
-        self._text, self._lines = cells.text[self.named :], cells.lines[self.named :]
+        header, cells = find_header(cells, known_names, likely=header_likely, prose=prose)
+        self.named, self._text, self._lines = header is not None, cells.text, cells.lines
         self.rows, self.width = self._text.shape
         if not self.rows:
             raise InputError("the file has a header but no rows of data")
-        header = cells.text[0].tolist() if self.named else map(str, range(self.width))
+        header = header or [str(n) for n in range(self.width)]
         self.columns = [Column(name=name, position=n) for n, name in enumerate(header)]
         self._by_name = defaultdict[str, list[Column]](list)
         for column in self.columns if self.named else ():
@@ -112,24 +70,24 @@ class Grid:
         return self._text[:, column.position]
 
     def is_numeric(self, column: Column) -> bool:
-        return _mostly_numbers(self.cells(column))
+        return mostly_numbers(self.cells(column))
 
     def is_row_number(self, column: Column) -> bool:
         """Whether it names rows: its values are all different, and are whole numbers or text."""
         text = self.cells(column)
-        whole = bool(_where(_WHOLE.fullmatch, text).all())
-        return len(np.unique(text)) == self.rows and (whole or not _mostly_numbers(text))
+        whole = bool(where(_WHOLE.fullmatch, text).all())
+        return len(np.unique(text)) == self.rows and (whole or not mostly_numbers(text))
 
     def categories(self, column: Column) -> tuple[str, ...] | None:
         """The values of a text column, or `None` for free text such as a name or a date."""
         values = np.unique(self.cells(column)).tolist()
-        found = sorted({value.casefold() for value in values} - set(MISSING))
+        found = sorted(set(map(names.caseless, values)) - set(MISSING))
         return tuple(found) if len(found) <= min(MAX_CATEGORIES, max(2, self.rows - 1)) else None
 
     def names(self, column: Column) -> NDArray[np.generic]:
         """A column of labels or tasks."""
         text = self.cells(column)
-        self._refuse(column, _missing(text), "is a missing value; fill it in or remove the row")
+        self._refuse(column, missing(text), "is a missing value; fill it in or remove the row")
         return names.unified(np.array(text.tolist()))
 
     def features(self, column: Column) -> NDArray[np.float64]:
@@ -137,7 +95,7 @@ class Grid:
         text = self.cells(column)
         if column.categories:
             found = names.find(np.array(text.tolist()), column.categories)
-            if (found < 0).all() and not _missing(text).all():
+            if (found < 0).all() and not missing(text).all():
                 _log.warning(
                     "Column %r has none of its known values, %s",
                     column.name,
@@ -149,7 +107,7 @@ class Grid:
         try:
             values = text.astype(np.float64)
         except ValueError:
-            values = self._respelled(column, np.where(_missing(text), "nan", text))
+            values = self._respelled(column, np.where(missing(text), "nan", text))
         self._refuse(column, np.isinf(values), "is infinite")
         return values[:, None]
 
@@ -165,7 +123,7 @@ class Grid:
     def _refuse_grouped(self, column: Column, text: Text, mark: str) -> None:
         """Refuse a column in which every `mark` could be setting off thousands."""
         marked = np.strings.find(text, mark) >= 0
-        if _where(_GROUPED.fullmatch, text[marked]).all():
+        if where(_GROUPED.fullmatch, text[marked]).all():
             self._refuse(
                 column, marked, "could have a decimal mark or grouped digits; save plain numbers"
             )
@@ -175,7 +133,7 @@ class Grid:
         if self._decimal_marks != {","} or (np.strings.find(text, ".") >= 0).any():
             self._refuse_grouped(column, text, ",")
         text = np.strings.replace(np.strings.replace(text, ",", "."), "−", "-")
-        self._refuse(column, _where(lambda c: names.as_number(c) is None, text), "is not a number")
+        self._refuse(column, where(lambda c: names.as_number(c) is None, text), "is not a number")
         return text.astype(np.float64)
 
     def _refuse(self, column: Column, bad: NDArray[np.bool_], problem: str) -> None:

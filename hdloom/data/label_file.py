@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hdloom.data import names
-from hdloom.data.cells import Text, read_cells
+from hdloom.data.cells import read_cells
 from hdloom.data.dataset import Column
 from hdloom.data.grid import LABEL_NAMES, Grid
+from hdloom.data.spelling import Text
 from hdloom.errors import InputError, some
 
 _log = logging.getLogger(__name__)
@@ -42,6 +43,9 @@ def read_label_file(
 def _label_column(grid: Grid) -> Column:
     if column := next(filter(None, map(grid.called, LABEL_NAMES)), None):
         return column
+    cells = grid.cells(grid.columns[0]).tolist()
+    if grid.width == 1 and len(set(cells)) == len(cells) > 10 and all(" " in c for c in cells):
+        raise InputError("put commas or tabs between its columns, not spaces")
     keys = [*filter(grid.is_row_number, grid.columns), *grid.all_called("id")]
     columns = [column for column in grid.columns if column not in keys] or grid.columns
     if len(columns) > 1:
@@ -56,7 +60,8 @@ def _shared_key(grid: Grid, label: Column, features: Grid) -> tuple[Column, Colu
         if theirs := features.called(ours.name):
             return ours, theirs
     for ours in others if features.is_row_number(first) else ():
-        if set(features.cells(first).tolist()) <= set(grid.cells(ours).tolist()):
+        found = names.find(features.cells(first), grid.cells(ours).tolist()) >= 0
+        if found.all() or (found.any() and not features.is_numeric(first)):
             return ours, first
     return None
 

@@ -18,9 +18,14 @@ def as_number(name: Label) -> float | None:
         return None
 
 
+def caseless(name: Label) -> str:
+    """Without its letter case, and with its accents encoded in one way."""
+    return unicodedata.normalize("NFC", str(name).casefold())
+
+
 def folded(name: str) -> str:
-    """A column's name, without its letter case and spacing."""
-    return re.sub(r"[\s_]+", " ", name).casefold()
+    """A column's name, also without its spacing."""
+    return re.sub(r"[\s_]+", " ", caseless(name))
 
 
 def unified(names: NDArray[np.str_]) -> NDArray[np.str_]:
@@ -47,7 +52,7 @@ def find(names: NDArray[np.generic], known: Sequence[Label]) -> NDArray[np.int64
     An exact spelling comes first. Failing that, letter case and the form of a number (`3`, `3.0`)
     are ignored, provided that leaves one candidate.
     """
-    forms: list[Callable[[Label], object]] = [str, lambda name: str(name).casefold(), as_number]
+    forms: list[Callable[[Label], object]] = [str, caseless, as_number]
     spellings, inverse = np.unique(names, return_inverse=True)
     found = np.full(len(spellings), -1)
     for form in forms:

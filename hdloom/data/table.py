@@ -54,11 +54,13 @@ def read_table(
     Labels are read only if `labelled`, from the table or from the file `labels`.
     """
     known = [name for name in (*LABEL_NAMES, *choices) if name]
+    only = None
     if isinstance(like, Table) and like.named:
         known += [column.name for column in (*like.features, like.label) if column]
+        only = like.features[0].name if len(like.features) == 1 else None
     wants_text = bool(choices.text) or (isinstance(like, Table) and like.is_text)
     grid = Grid(
-        read_cells(path, spaces=not wants_text),
+        read_cells(path, spaces=not wants_text, only=only),
         known,
         header_likely=like.named if isinstance(like, Table) else like is None,
         prose=wants_text and isinstance(like, Table) and not like.named,
@@ -115,7 +117,8 @@ def _numbers(grid: Grid, features: list[Column]) -> Numbers:
 
 def _others(grid: Grid, *taken: Column | None) -> list[Column]:
     numbering = (column for name in _ROW_NAMES for column in grid.all_called(name))
-    skipped = {*taken, *filter(grid.is_row_number, numbering)}
+    blank = (column for column in grid.all_called("") if not grid.cells(column).any())
+    skipped = {*taken, *blank, *filter(grid.is_row_number, numbering)}
     return [column for column in grid.columns if column not in skipped]
 
 
@@ -247,7 +250,8 @@ def rearranged(data: Dataset, like: Table) -> Dataset:
     for place, (name, category) in enumerate(wanted):
         if (name, category is None) not in present:
             raise InputError(
-                f"the model needs a column {name!r}; read the table with `like=model.layout`"
+                f"the model needs a column {name!r}; read a file with `model.read_data`, "
+                "or give an array in the model's order"
             )
         if (name, category) in places:
             x[:, place] = data.x[:, places[name, category]]

@@ -1,12 +1,15 @@
 """Data sets of plain text files."""
 
 import re
+from itertools import islice
 from pathlib import Path
 
 from hdloom.data import names
-from hdloom.data.cells import open_text
+from hdloom.data.cells import TITLE_ROWS, open_text
 from hdloom.data.dataset import Dataset, Table
 from hdloom.errors import InputError
+
+_HEAD_LINES = 200
 
 
 def _lines(path: Path) -> list[str]:
@@ -24,9 +27,16 @@ def is_lines(path: Path, like: Table) -> bool:
     if not like.is_text or path.suffix.lower() != ".txt":
         return False
     with open_text(path) as file:
-        first = next(filter(str.strip, file), "").strip()
-    cells = {names.folded(cell.strip('" ')) for cell in re.split("[\t;|,]", first)}
-    return names.folded(like.features[0].name) not in cells if like.named else "\t" not in first
+        lines = list(islice(filter(None, map(str.strip, file)), _HEAD_LINES))
+    rows = [[cell.strip('" ') for cell in re.split("[\t;|,]", line)] for line in lines]
+    if like.named:
+        top = (names.folded(cell) for row in rows[:TITLE_ROWS] for cell in row)
+        return names.folded(like.features[0].name) not in top
+    later = slice(len(lines) // 2, None)
+    if all("\t" in line for line in lines[later]):
+        return False
+    ends = [{row[end] for row in rows[later]} for end in (0, -1)]  # One of them would be the label.
+    return any(len(row) < 2 for row in rows[later]) or 2 * min(map(len, ends)) > len(rows[later])
 
 
 def read_lines(path: Path) -> Dataset:

@@ -55,6 +55,7 @@ def test_train_predict_evaluate(cli, digits):
             "whole number",
         ),
         ("generate m.hdloom -o x --name a;b", "cannot name"),
+        ("generate m.hdloom -o x --name module", "Verilog keyword"),
         ("run m.hdloom digits --port nowhere", "cannot open the port"),
         ("block hamming --width 0 -o x", "--width"),
         ("block hamming --classes 3 -o x", "not --classes"),

@@ -27,3 +27,14 @@ def test_a_dataframes_columns_are_found_again_in_a_table(tmp_path):
     fitted = hdloom.HDClassifier().fit(x, y)
     x[x.columns[::-1]].to_csv(tmp_path / "t.csv")
     assert fitted.model_.predict(tmp_path / "t.csv").tolist() == fitted.predict(x).tolist()
+
+
+def test_a_dataframes_columns_may_come_in_any_order():
+    x, y = load_wine(return_X_y=True, as_frame=True)
+    for model in (
+        hdloom.HDClassifier().fit(x, y).model_,
+        hdloom.train(hdloom.Dataset.from_arrays(x, y)),
+    ):
+        assert model.predict(x[x.columns[::-1]]).tolist() == model.predict(x.to_numpy()).tolist()
+        with pytest.raises(hdloom.InputError, match="needs a column 'ash'"):
+            model.predict(x.rename(columns={"ash": "soot"}))

@@ -97,6 +97,12 @@ def test_a_save_follows_a_link_and_keeps_a_private_file_private(model):
     assert Path("old").stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.parametrize("target", ["/", "link", "link/m"])
+def test_a_link_to_no_file_is_refused_before_training(model, cli, target):
+    Path("link").symlink_to(target)
+    assert "cannot write link" in cli("train", "x.npz", "-o", "link", status=2)
+
+
 def test_the_longest_name_that_the_system_allows(model):
     model.save(name := "m" * os.pathconf(".", "PC_NAME_MAX"))
     assert Path(name).read_bytes() == model.to_bytes()

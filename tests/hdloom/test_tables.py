@@ -47,10 +47,18 @@ def test_a_clean_table(read):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         "Survey of 2026\n\n" + CLEAN,
         "Survey,,,\n,,,\n" + CLEAN,
+        ",Survey,,\n" + CLEAN,
+        "2026,,,\n" + CLEAN,
+        "Device:,pump3,,\nRate:,100,,\n,,,\n" + CLEAN.replace("label", "kind"),
+        "Survey, line 3, May\n" + CLEAN.replace("label", "kind"),
+        "Survey, line 3, May 2026, by us\n" + CLEAN,
+        CLEAN.replace("2.5,red", CLEAN.split("\n")[0] + "\n2.5,red"),
+        "".join(",".join(["", "", *row]) + "\n" for row in ROWS),
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace("\n", "\n\n"),
         CLEAN.replace("\n", ",\n"),
         CLEAN.split("\n", 1)[1],
+        CLEAN.replace("red", "ré").replace("ré", "re\u0301", 2),
         CLEAN.replace("label", "Label").replace("red", "Red", 2),
         "".join(",".join(f'"{cell}"' for cell in row) + "\n" for row in ROWS),
         "".join(",".join([row[-1], *row[:-1]]) + "\n" for row in ROWS),
@@ -79,6 +87,8 @@ def test_prediction_finds_columns_by_name_or_position(read):
 def test_a_missing_value_is_the_training_median(read):
     model = hdloom.train(read(CLEAN), dim=64)
     assert model.fill[3] == 34.5
+    levels = model.to_core(np.array([[1, 0, 1, np.nan], [1, 0, 1, 34.5], [1, 0, 1, 0]]))[:, 3]
+    assert levels[0] == levels[1] > levels[2]
 
 
 @pytest.mark.parametrize(
@@ -107,12 +117,49 @@ def test_a_bad_table_names_its_fault(read, text, message):
         ('a,label,note\n1,x,\n2,y,"big\n3,x,\n4,y,\n', "line 3 has a stray quote"),
         ("a;b;label\n950;1.5;x\n1,250;2.5;y\n", "'1,250' could have"),
         ("a;b;label\n950;1,5;x\n1.250;2,5;y\n", "'1.250' could have"),
+        ("Log, line 3\nload,kind\n1,x\n2,y\n", "lines 1 and 2 both look like a header"),
+        ("Log, May\ncolour,kind\n" + "red,x\nblue,y\n" * 10, "lines 1 and 2 both look like"),
+        ("volts\n0,25\n0,75\n", "'0,25' could be one number or two"),
         ("a,label\n12%,x\n13%,y\n", "'12%' is not a number"),
     ],
 )
 def test_what_would_be_misread_is_refused(read, text, message):
     with pytest.raises(hdloom.InputError, match=re.escape(message)):
         read(text)
+
+
+def test_one_column_with_decimal_commas_or_a_title(read):
+    layout = read("volts,label\n0.25,low\n0.75,high\n").table
+    for text in ("Volts\n0,25\n0,75\n", "Log\nvolts\n0.25\n0.75\n", "Log\nvolts\n0,25\n0,75\n"):
+        assert read(text, like=layout).x.tolist() == [[0.25], [0.75]]
+    with pytest.raises(hdloom.InputError, match="one number or two"):
+        read("0,25\n0,75\n", like=layout)
+
+
+@pytest.mark.parametrize(
+    "above", ["Tickets, May\ntext,label\n", "Tickets\ntext\tlabel\n", "text;label\n", ""]
+)
+def test_a_table_of_texts_that_ends_in_txt(tmp_path, above):
+    texts = [f"{word} {n}" for n in range(40) for word in ("cat", "Hund")]
+    labels = ["en", "de"] * 40
+    between = above[-7] if above else ";"
+    rows = "".join(f"{text}{between}{label}\n" for text, label in zip(texts, labels, strict=True))
+    (path := tmp_path / "t.txt").write_text(above + rows)
+    model = hdloom.train(path, dim=512)
+    assert model.predict(path).tolist() == labels
+    assert model.evaluate(path).accuracy == 1
+    path.write_text("cat, cat; cat\nHund, Hund\n")
+    assert model.predict(path).tolist() == ["en", "de"]
+
+
+def test_files_of_words_that_were_joined(read):
+    part = "colour,verdict\n" + "red,ok\nblue,bad\n" * 20
+    assert read(part * 2).labels.tolist() == ["ok", "bad"] * 40
+
+
+def test_a_class_may_be_called_what_a_header_might_be(read):
+    data = read("red,clutter\nblue,target\n" * 10)
+    assert data.labels.tolist() == ["clutter", "target"] * 10
 
 
 def test_a_header_of_numbers_a_measurement_called_id_and_respelled_labels(read):
@@ -140,6 +187,7 @@ def test_a_table_read_without_the_model_is_matched_by_name(read):
         ("x,y\n1,5\n2,6\n3,7\n4,8\n", "\ufeffkind\r\na\r\nb\r\n\r\na\r\nb\r\n"),
         ("x,label,y\n1,a,5\n2,a,6\n3,b,7\n4,b,8\n", "a\nb\na\nb\n"),
         ("id,x,y\n0,1,5\n1,2,6\n2,3,7\n3,4,8\n", "3,b\n2,a\n1,b\n0,a\n"),
+        ("id,x,y\ns0,1,5\ns1,2,6\ns2,3,7\ns3,4,8\n", "name,kind\nS1,b\nS3,b\nS0,a\nS2,a\n"),
         ("x;key;y\n1;10;5\n2;20;6\n3;30;7\n4;40;8\n", "Key,kind\n40,b\n30,a\n50,c\n20,b\n10,a\n"),
     ],
 )
@@ -159,6 +207,7 @@ def test_labels_in_a_second_file(tmp_path, features, labels):
     ("labels", "message"),
     [
         ("a\nb\na\n", "3 labels, for 4 samples"),
+        ("".join(f"s{n} a\n" for n in range(20)), "not spaces"),
         ("id,label\n1,a\n2,b\n3,a\n", "no row has the 'id' '4'"),
     ],
 )
