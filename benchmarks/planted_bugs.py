@@ -25,14 +25,15 @@ from hdloom.boards.verilog import Port, Verilog
 
 EACH = 50
 SUBJECTS = subjects()
-SEED = int(sys.argv[1]) if sys.argv[1:] else 3
+SEED = int(sys.argv[1]) if sys.argv[1:] else 4
 
 
 @cache
 def with_faults(name: str) -> tuple[Verilog, list[str]]:
     """The design with an input `mutant`, whose value n switches on the n-th fault."""
     verilog = SUBJECTS[name].verilog()
-    spared = "".join(f" c:*{part}.* %u" for part in SUBJECTS[name].spared)
+    spared = SUBJECTS[name].spared
+    unwanted = "t:$mem_v2" + "".join(f" c:*{part}.* %u" for part in spared)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
 
@@ -44,11 +45,12 @@ def with_faults(name: str) -> tuple[Verilog, list[str]]:
         yosys(
             f"read_verilog design.v; prep -flatten -top {verilog.top}",
             "opt -full -nodffe -nosdff; wreduce; opt_clean",
-            f"mutate -list {2 * EACH} -seed {SEED} -o faults.ys t:$mem_v2{spared} %n",
+            f"mutate -list {2 * EACH} -seed {SEED} -o faults.ys {unwanted} %n",
             "write_rtlil design.il",
         )
         listed = (folder / "faults.ys").read_text().splitlines()
-        faults = [fault for fault in listed if "-port CLK" not in fault][:EACH]
+        marks = "-port CLK", *(f".{part}." for part in spared)  # A cell may have lost its name.
+        faults = [fault for fault in listed if not any(mark in fault for mark in marks)][:EACH]
         yosys(
             "read_rtlil design.il",
             *(f"{fault} -ctrl mutant 16 {n}" for n, fault in enumerate(faults, 1)),

@@ -102,13 +102,15 @@ class _Bench:
         sources = [_Source(self.dut, *stream) for stream in inputs.items()]
         sinks = [_Sink(self.dut, *stream) for stream in outputs.items()]
         streams: list[_Stream] = [*sources, *sinks]
-        cycle = last_move = blocked_until = 0
+        cycle = last_move = blocked_until = filling = 0
         while any(s.words for s in streams) or cycle < last_move + quiet_cycles:
             if len(sources[0].cycles) == stop:
                 break
             assert cycle < last_move + self.scenario["patience"], "the design has stopped"
             if stall and cycle > blocked_until + 100 and random.random() < 0.01:
-                blocked_until = cycle + random.randrange(300)  # Long enough to fill every buffer.
+                blocked_until, filling = cycle + random.randrange(300), random.random() < 0.3
+            if filling and last_move == cycle - 1 < blocked_until:
+                blocked_until = cycle + 200  # And so on, until every buffer is full.
             for source in sources:
                 source.drive(idle)
             for sink in sinks:

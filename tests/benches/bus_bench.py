@@ -24,13 +24,17 @@ def numbers(fields):
     return [[int(n, 16) for n in word] for word in zip(*fields.values(), strict=True)]
 
 
+[[IDENTITY, BITS, WORD_BITS]] = numbers(SCENARIO["outputs"]["shape"])
+
+
 def samples():
     """The words, the task and the result of each."""
     words = numbers(SCENARIO["inputs"]["i"])
     beats = len(words) // SCENARIO["samples"]
     for n, result in enumerate(numbers(SCENARIO["outputs"]["o"])):
         data, tasks = zip(*words[n * beats : (n + 1) * beats], strict=True)
-        yield list(data), tasks[0], result
+        noisy = [word | random.getrandbits(WORD_BITS - BITS) << BITS for word in data]
+        yield noisy, tasks[0], result
 
 
 def frames():
@@ -48,7 +52,7 @@ def pauses(share):
 class Registers:
     def __init__(self, dut):
         self.dut = dut
-        self.parts = -(-4 * len(SCENARIO["inputs"]["i"]["levels"][0]) // 32)
+        self.parts = -(-BITS // 32)
         if IS_AXI:
             self.bus = axi.AxiLiteMaster(
                 axi.AxiLiteBus.from_prefix(dut, "s_axil"), dut.clk, dut.rst
@@ -73,14 +77,19 @@ class Registers:
         assert reply.ack == 1
         return int(reply.datrd)
 
-    async def write(self, register, *values, octets=range(4)):
+    async def write(self, register, *values, select=0b1111):
         """Whether all were accepted."""
         if IS_AXI:
-            address = 4 * register.number + octets[0]
-            data = (value.to_bytes(4, "little")[octets.start : octets.stop] for value in values)
-            writes = [cocotb.start_soon(self.bus.write(address, each)) for each in data]
+            channel = self.bus.write_if.w_channel
+
+            def send(word):  # The model can only leave out bytes at the ends.
+                word.wstrb = select
+                return type(channel).send(channel, word)
+
+            channel.send = send
+            data = (value.to_bytes(4, "little") for value in values)
+            writes = [cocotb.start_soon(self.bus.write(4 * register.number, each)) for each in data]
             return all([(await write).resp == axi.AxiResp.OKAY for write in writes])
-        select = sum(1 << n for n in octets)
         cycle = [WBOp(register.number, value, random.randrange(3), select) for value in values]
         return [reply.ack for reply in await self.bus.send_cycle(cycle)] == [1] * len(values)
 
@@ -148,8 +157,8 @@ async def refuses_misuse_and_can_be_flushed(dut):
         assert not await registers.write(register, value)
     for bit in range(2, 32):
         assert not await registers.write(Register.TASK, 1 << bit)
-    for octets in (range(1), range(3), range(1, 4), range(2, 4)):
-        assert not await registers.write(Register.TASK, 1 - task % 2, octets=octets)
+    for select in range(1, 0b1111):
+        assert not await registers.write(Register.TASK, 1 - task % 2, select=select)
     for written in range(1, 4 * registers.parts * len(words), 2):
         for _ in range(written):
             await registers.wait_for(StatusBit.READY)
@@ -183,7 +192,6 @@ async def holds_results_until_they_are_taken(dut):
 @cocotb.test(timeout_time=2, timeout_unit="ms")
 async def reads_back_what_was_written(dut):
     registers = await started(dut)
-    [[identity]] = numbers(SCENARIO["outputs"]["id"])
     unmapped = [SimpleNamespace(number=n) for n in range(len(Register), 2**NUMBER_BITS)]
     write_only = [each for each in Register if each.value[0] == "write"]
     read_only = [each for each in Register if each.value[0] == "read"]
@@ -197,7 +205,7 @@ async def reads_back_what_was_written(dut):
             assert not await registers.write(register, random.getrandbits(32))
         by_registers = control & ControlBit.REGISTERS or not IS_AXI
         wanted |= {
-            Register.ID: identity,
+            Register.ID: IDENTITY,
             Register.CONTROL: int(by_registers),
             Register.STATUS: StatusBit.IDLE | StatusBit.READY * by_registers,
         }

@@ -6,6 +6,7 @@ import numpy as np
 
 from hdloom.emitting import bus_shape
 from hdloom.golden import bridge
+from hdloom.golden.bits import bipolar, unpack
 from hdloom.golden.learner import SUM_LIMIT, LearnerState
 from hdloom.golden.rules import COUNTER_LIMIT
 from hdloom.rtl.learner import REPORT, TICKET_BITS, Operation
@@ -16,9 +17,10 @@ from hdloom.simulating import scenario
 
 
 def bus_scenario(target, inputs, tasks):
-    """For `bus_bench`, which also reads the ID register."""
-    run, identity = scenario(target.design, inputs, tasks), np.array([bus_shape(target).identity])
-    outputs = {**run.outputs, "id": words(value=identity)}
+    """For `bus_bench`, which also needs to know the core's ID and the size of its words."""
+    run, shape = scenario(target.design, inputs, tasks), bus_shape(target)
+    sizes = {"identity": shape.identity, "bits": shape.bits, "word_bits": 8 * shape.word_bytes}
+    outputs = {**run.outputs, "shape": words(**{k: np.array([v]) for k, v in sizes.items()})}
     return replace(run, outputs=outputs, load=target.design.load_words())
 
 
@@ -59,6 +61,10 @@ def lessons(design, inputs, rng):
         operation = rng.choice(len(Operation), p=[0.25, 0.2, 0.35, 0.04, 0.16])
         task, classes = rng.integers(search.tasks), rng.integers(search.rows) + 1
         label = rng.integers(classes)
+        if rng.random() < 0.6:  # The nearest row, so that it can come to lead by enough.
+            label = (
+                np.sign(state.counters[:classes]) @ bipolar(unpack(query, search.dim))
+            ).argmax()
         error = (rng.random() < 0.1) << rng.integers(TICKET_BITS)
         values = task, operation, label, classes - 1, ticket ^ error
         fields = dict(zip(design.learner.command.members, map(int, values), strict=True))

@@ -13,7 +13,9 @@ from scenarios import bus_scenario, lessons, mixed_modes
 from hdloom.binary.learning_design import LearningDesign
 from hdloom.design import Design
 from hdloom.emitting import bus_verilog, core_verilog, link_verilog
+from hdloom.golden.bits import unpack
 from hdloom.golden.encoder import Encoder
+from hdloom.golden.task_key import task_key
 from hdloom.planner import Target
 from hdloom.rtl.phasor_network import Mode
 from hdloom.rtl.ram import ADDRESS
@@ -50,10 +52,10 @@ def subjects():
         return Subject(wide[0], emit, partial(_check_bus, wide[1]), ("core",))
 
     row_counts = iter([[3, 5, 2], [4, 2, 5]])
-    keyed = pair(lambda rng: _keyed(rng, next(row_counts)), 2, 4, 4, 8, 2)
+    keyed = pair(lambda rng: _keyed(rng, next(row_counts)), 4, 12, 4, 8, 2)
     wide = pair(lambda rng: binary_model(rng, 50, 4, 14, [3, 2, 4]), 18, 18, 2, 6, 2)
     slow = pair(lambda rng: binary_model(rng, 30, 4, 200, [3, 2, 4]), 9, 18, 1, 6, 2)
-    learning = binary_model(np.random.default_rng(1), 9, 4, 29, [2]).learning(4, 3)
+    learning = binary_model(np.random.default_rng(1), 9, 4, 61, [2]).learning(4, 3)
     learner = LearningDesign(learning, LearningDesign.Folding(5, 9, 2, 8, 1))
     serial = partial(link_verilog, mhz=link_bench.MHZ, baud=link_bench.BAUD)
     return {
@@ -79,8 +81,10 @@ def _with_encoder(model, **changes):
 
 def _keyed(rng, classes):
     """Thresholds of every size, so that no count is always on one side of them."""
-    model = binary_model(rng, 11, 4, 46, classes)
-    return _with_encoder(model, thresholds=rng.integers(12, size=46))
+    model = binary_model(rng, 46, 4, 46, classes)
+    return _with_encoder(
+        model, thresholds=np.where(np.arange(46) % 2, rng.integers(47, size=46), 23)
+    )
 
 
 def _stored(rng):
@@ -133,6 +137,23 @@ def _check_core(design, verilog, ties):
         for _ in range(2000):
             _interrupt(harness, design, runs[-1], rng)
             check_at_full_rate(harness, short)
+        for _ in range(0 if kind == "bridge" else 300):
+            check_at_full_rate(harness, _at_any_distance(design, rng))
+
+
+def _at_any_distance(design, rng):
+    """A sample, and rows that are anything from equal to its query to the opposite."""
+    classifier, inputs = design.model.classifier, design.random_inputs(1, rng)
+    memory, task = classifier.memory, rng.integers(len(design.model.schema.tasks), size=1)
+    query = unpack(classifier.encoder(inputs), design.model.dim)
+    if len(memory.row_counts) > 1:
+        query ^= task_key(int(task[0]), design.model.dim)
+    shares = rng.random() + rng.normal(0, rng.random() / 2, (len(memory.rows), 1))
+    memory = replace(memory, rows=query ^ (rng.random(memory.rows.shape) < shares))
+    design = replace(
+        design, model=replace(design.model, classifier=replace(classifier, memory=memory))
+    )
+    return replace(scenario(design, inputs, task), load=design.load_words())
 
 
 def _interrupt(harness, design, run, rng):
@@ -156,16 +177,22 @@ def _tied(verilog, ties):
 def _check_learner(design, verilog, ties):
     """Thousands of commands at full rate, and then a few with idles, stalls and a reset."""
     rng = np.random.default_rng(0)
+
+    def commands(count):
+        inputs = rng.choice(design.random_inputs(4, rng), count)
+        noise = design.random_inputs(count, rng)
+        return lessons(design, np.where(rng.random(inputs.shape) < 0.1, noise, inputs), rng)
+
     with _tied(verilog, ties) as harness:
         for _ in range(8):
-            check_at_full_rate(
-                harness, long := lessons(design, design.random_inputs(500, rng), rng)
-            )
-        run = lessons(design, design.random_inputs(30, rng), rng)
-        for _ in range(300):
+            check_at_full_rate(harness, long := commands(500))
+        short = commands(20)
+        for _ in range(200):
             _interrupt(harness, design, long, rng)
-            check_at_full_rate(harness, run)
-    check_with_cocotb(verilog, replace(run, ties=ties))
+            check_at_full_rate(harness, short)
+    plain = scenario(design, design.random_inputs(40, rng), rng.integers(4, size=40))
+    for run in (short, replace(plain, load=design.load_words())):
+        check_with_cocotb(verilog, replace(run, ties=ties))
 
 
 def check_at_full_rate(harness, run):
