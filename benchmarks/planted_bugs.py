@@ -18,7 +18,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests" / "benches"))
 
 from miter import verdict
 from prover import find_abc
-from thorough import subjects
+from subjects import subjects
 
 from hdloom.boards import yowasp
 from hdloom.boards.verilog import Port, Verilog

@@ -18,7 +18,8 @@ def find_header(
 ) -> tuple[list[str] | None, Cells]:
     """The header, if there is one, and the rows of data."""
     known = set(map(names.folded, known_names))
-    cells = _without_repeats(_without_title(cells, known))
+    if not prose:
+        cells = _without_repeats(_without_title(cells, known))
     if _has_header(cells.text, known, likely=likely, prose=prose):
         return cells.text[0].tolist(), cells[1:]
     return None, cells
@@ -71,11 +72,9 @@ def _unlike_the_rest(text: Text) -> list[int]:
     if numbers := [n for n in columns if mostly_numbers(rest[:, n])]:
         rows = takewhile(lambda row: 2 * numeric(row).sum() < len(row), top[:, numbers])
         return [n for n, row in enumerate(rows) if (~numeric(row) & ~missing(row)).any()]
-    if classes := [n for n in columns if _is_class(rest[:, n])]:
-        return list(
-            takewhile(lambda row: all(_is_lone(text, row, n) for n in classes), range(len(top)))
-        )
-    return []
+    classes = [n for n in columns if _is_class(rest[:, n])]
+    strange = (all(_is_lone(text, row, n) for n in classes) for row in range(len(top)))
+    return [row for row, _ in enumerate(takewhile(bool, strange))] if classes else []
 
 
 def _is_lone(text: Text, row: int, column: int) -> bool:

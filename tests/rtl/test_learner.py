@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from core_bench import check_at_full_rate
 from scenarios import lessons
-from thorough import check_at_full_rate
 
 import hdloom
 from hdloom.binary.learning_design import LearningDesign

@@ -1,6 +1,6 @@
 import pytest
 from random_cores import check
-from thorough import subjects
+from subjects import subjects
 
 SUBJECTS = subjects()
 
