@@ -95,11 +95,10 @@ def verdict(design: Design[Any], verilog: Verilog, mutant: int, abc: Path, folde
     yowasp.run("yosys", "-q", "-p", script, folder=folder)
     check = [abc, "-c", "read_aiger miter.aig; strash; &get; &scorr; &put; dc2; dprove -r -j"]
     try:
-        said = subprocess.run(
-            check, cwd=folder, capture_output=True, timeout=SECONDS
-        ).stdout.lower()
+        done = subprocess.run(check, cwd=folder, capture_output=True, timeout=SECONDS)
     except subprocess.TimeoutExpired:
         return "undecided"
+    said = done.stdout.lower()
     if b"networks are equivalent" in said or b"unsatisfiable" in said:
         return "harmless"
     return "harmful" if b"not equivalent" in said else "undecided"

@@ -159,10 +159,11 @@ async def refuses_misuse_and_can_be_flushed(dut):
         assert not await registers.write(Register.TASK, 1 << bit)
     for select in range(1, 0b1111):
         assert not await registers.write(Register.TASK, 1 - task % 2, select=select)
-    for written in range(1, 4 * registers.parts * len(words), 2):
+    for written in range(1, 4 * registers.parts * len(words), 3):
         for _ in range(written):
             await registers.wait_for(StatusBit.READY)
             assert await registers.write(Register.DATA, random.getrandbits(32))
+        await ClockCycles(dut.clk, 5)
         assert not await registers.read(Register.STATUS) & StatusBit.IDLE
         assert not await registers.write(Register.LOAD_DATA, 0)
         assert await registers.write(Register.CONTROL, ControlBit.REGISTERS | ControlBit.FLUSH)

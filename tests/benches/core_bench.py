@@ -29,14 +29,14 @@ def _inputs(design, rng):
     return rng.permutation(inputs)
 
 
-def _load(design, rng):
+def load_with_strays(design, rng, count=600):
     """The model, and then writes to memories and columns that are not there, which must do nothing."""
     load = {name: numbers(octets) for name, octets in design.load_words().items()}
     fields = range(ADDRESS["column"].offset, ADDRESS.size)
-    strays = rng.choice(load["address"], 600)
+    strays = rng.choice(load["address"], count)
     for _ in range(2):
         strays ^= 1 << rng.choice(fields, len(strays))
-        strays = np.append(strays, rng.choice(load["address"], 600))
+        strays = np.append(strays, rng.choice(load["address"], count))
     strays = strays[~np.isin(strays >> fields[0], load["address"] >> fields[0])]
     noise = rng.integers(2**32, size=len(strays))
     return words(address=np.append(load["address"], strays), data=np.append(load["data"], noise))
@@ -53,7 +53,7 @@ def check_core(design, verilog, ties):
         symbols, modes = _inputs(design, rng), rng.integers(len(Mode), size=SAMPLES)
         runs.append(mixed_modes(design, symbols, modes))
     for run in runs:
-        check_with_cocotb(verilog, replace(run, load=_load(design, rng), ties=ties))
+        check_with_cocotb(verilog, replace(run, load=load_with_strays(design, rng), ties=ties))
 
     with tied(verilog, ties) as harness:
         check_at_full_rate(harness, replace(runs[0], load=design.load_words()))

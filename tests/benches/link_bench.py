@@ -2,7 +2,7 @@
 
 import struct
 import zlib
-from itertools import count
+from itertools import count, product
 
 import numpy as np
 
@@ -174,9 +174,10 @@ def bears_a_poor_line(host):
         host.expect(*host.samples(8), error=error)
     request, reply = host.identification()
     glitch, unstopped = [0] * int(BIT / 4), waveform(b"\x55", stop=0)[: -int(BIT / 4)]
-    for noise in (glitch, unstopped):  # Neither is a byte, even in the middle of a frame.
-        host.drive([*waveform(request[:3]), *noise, *[1] * int(2 * BIT)])
-        host.expect((request[3:], reply))
+    # Neither is a byte, even in the middle of a frame, and neither upsets the timing of the next.
+    for noise, pause, error in product((glitch, unstopped), range(int(BIT)), (-0.03, 0.03)):
+        host.drive([*waveform(request[:3]), *noise, *[1] * int(2 * BIT + pause)])
+        host.expect((request[3:], reply), error=error)
 
 
 def keeps_time_to_a_cycle(host):

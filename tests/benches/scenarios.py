@@ -62,9 +62,8 @@ def lessons(design, inputs, rng):
         task, classes = rng.integers(search.tasks), rng.integers(search.rows) + 1
         label = rng.integers(classes)
         if rng.random() < 0.6:  # The nearest row, so that it can come to lead by enough.
-            label = (
-                np.sign(state.counters[:classes]) @ bipolar(unpack(query, search.dim))
-            ).argmax()
+            likeness = np.sign(state.counters[:classes]) @ bipolar(unpack(query, search.dim))
+            label = likeness.argmax()
         error = (rng.random() < 0.1) << rng.integers(TICKET_BITS)
         values = task, operation, label, classes - 1, ticket ^ error
         fields = dict(zip(design.learner.command.members, map(int, values), strict=True))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import link_bench
 import numpy as np
-from core_bench import check_core, check_learner, tied
+from core_bench import check_core, check_learner, load_with_strays, tied
 from random_cores import binary_model, bridge_model, folded, text_model
 from scenarios import bus_scenario
 
@@ -93,4 +93,5 @@ def _check_link(design, other, verilog, ties):
 def _check_bus(design, verilog, ties):
     rng = np.random.default_rng(0)
     run = bus_scenario(Target(design), design.random_inputs(6, rng), np.arange(6) % 3)
-    check_with_cocotb(verilog, replace(run, ties=ties), "verilator", "bus_bench")
+    run = replace(run, load=load_with_strays(design, rng, 40), ties=ties)
+    check_with_cocotb(verilog, run, "verilator", "bus_bench")
