@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from link_bench import BAUD, BIT, MHZ
+from link_bench import BAUD, BIT, MHZ, Host
 
 import hdloom
 from hdloom.driver import Driver
@@ -41,6 +41,17 @@ def test_frames_use_the_standard_crc_and_escapes():
     assert frame(b"123456789") == b"123456789\x26\x39\xf4\xcb\xc0"
     assert frame(b"\xc0\xdb").startswith(b"\xdb\xdc\xdb\xdd")
     assert unframe(frame(b"\xdb\xdc\xc0\xdb\xdd")[:-1]) == b"\xdb\xdc\xc0\xdb\xdd"
+
+
+def test_random_frames_and_noise_get_one_reply_each_or_none(harness, five_tasks, samples, rng):
+    host = Host(harness, plan(five_tasks).design, None)
+    for _ in range(150):
+        command, argument = int(rng.integers(6)), int(rng.integers(2**32))
+        sound, answer = host.exchange(command, argument, rng.bytes(rng.integers(40)))
+        noise = rng.bytes(rng.integers(30)) + b"\xc0"
+        [reply] = host.heard(noise + sound).split(b"\xc0")[:-1]
+        assert unframe(reply)[:2] == unframe(answer[:-1])[:2]
+    assert_golden(Driver(port_to(harness), five_tasks), five_tasks, samples)
 
 
 def test_the_driver_recovers_from_a_noisy_line(harness, five_tasks, samples, rng):
