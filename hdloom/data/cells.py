@@ -25,10 +25,10 @@ MAX_TEXT_BYTES = 1 << 31
 TITLE_ROWS = 10
 """The header is among this many rows."""
 
-_SEPARATORS = "\t;|,"
+SEPARATORS = "\t;|,"
 """In order of preference: commas may be decimal points."""
 _DECIMAL_COMMA = re.compile(r"-?\d+(,\d+)?")
-_HEAD_LINES = 200
+HEAD_LINES = 200
 _CHUNK_CELLS = 1 << 18
 
 
@@ -62,8 +62,8 @@ def read_cells(path: Path, *, spaces: bool = True, only: str | None = None) -> C
     If one column of numbers is all that is wanted, `only` is its name.
     """
     with open_text(path) as file:
-        head = list(islice(file, _HEAD_LINES))
-        separator, width = _layout(head, _SEPARATORS + " " * spaces)
+        head = list(islice(file, HEAD_LINES))
+        separator, width = _layout(head, SEPARATORS + " " * spaces)
         if separator == "," and _has_decimal_commas(head, only):
             separator, width = "\t", 1
         return _grid(_rows(chain(head, file), separator), width)
@@ -77,13 +77,13 @@ def _has_decimal_commas(head: list[str], name: str | None) -> bool:
     marked = [line for line in numbers if "," in line]
     if not marked or not all(map(_DECIMAL_COMMA.fullmatch, marked)) or "," in "".join(above):
         return False
+    if not (above or name):
+        return False
     if len(marked) < len(numbers) or (above and name and folded(above[0]) == folded(name)):
-        return bool(above or name)
-    if above or name:
-        raise InputError(
-            f"{marked[0]!r} could be one number or two; use decimal points, or name each column"
-        )
-    return False
+        return True
+    raise InputError(
+        f"{marked[0]!r} could be one number or two; use decimal points, or name each column"
+    )
 
 
 def _rows(lines: Iterable[str], separator: str, *, strict: bool = True) -> Iterator[Row]:

@@ -7,10 +7,10 @@ import numpy as np
 
 from hdloom.data import names
 from hdloom.data.cells import TITLE_ROWS, Cells
-from hdloom.data.spelling import Text, missing, mostly_numbers, numeric
+from hdloom.data.spelling import SAMPLE_ROWS, Text, missing, mostly_numbers, numeric, wordy
 from hdloom.errors import InputError
 
-_SAMPLE_ROWS, _SAMPLE_COLUMNS = 1000, 64
+_SAMPLE_COLUMNS = 64
 
 
 def find_header(
@@ -67,11 +67,11 @@ def _expected_names(text: Text, row: int, known: Collection[str]) -> int:
 def _unlike_the_rest(text: Text) -> list[int]:
     """The rows, before any data, with words where the rest have numbers, or else with no known class."""
     text = text[:, :_SAMPLE_COLUMNS]
-    top, rest = text[:TITLE_ROWS], text[min(len(text) // 2, TITLE_ROWS) :][:_SAMPLE_ROWS]
+    top, rest = text[:TITLE_ROWS], text[min(len(text) // 2, TITLE_ROWS) :][:SAMPLE_ROWS]
     columns = [n for n, column in enumerate(rest.T) if not missing(column).all()]
     if numbers := [n for n in columns if mostly_numbers(rest[:, n])]:
         rows = takewhile(lambda row: 2 * numeric(row).sum() < len(row), top[:, numbers])
-        return [n for n, row in enumerate(rows) if (~numeric(row) & ~missing(row)).any()]
+        return [n for n, row in enumerate(rows) if wordy(row).any()]
     classes = [n for n in columns if _is_class(rest[:, n])]
     strange = (all(_is_lone(text, row, n) for n in classes) for row in range(len(top)))
     return [row for row, _ in enumerate(takewhile(bool, strange))] if classes else []
@@ -92,7 +92,7 @@ def _has_header(text: Text, known: Collection[str], *, likely: bool, prose: bool
     In `prose` every row is unlike the others, so only a name counts.
     """
     first, body = text[0], text[1:]
-    words = ~numeric(first) & ~missing(first)
+    words = wordy(first)
     unique = [n for n in np.flatnonzero(words) if first[n] not in body[:, n]]
     if any(names.folded(first[n]) in known for n in unique):
         return True
@@ -103,5 +103,5 @@ def _has_header(text: Text, known: Collection[str], *, likely: bool, prose: bool
         return True  # What pandas writes for columns without names.
     if likely and len(unique) == words.sum() and any(_is_class(body[:, n]) for n in unique):
         return True
-    filled = (body[:, n] for n in unique if not missing(body[:_SAMPLE_ROWS, n]).all())
+    filled = (body[:, n] for n in unique if not missing(body[:SAMPLE_ROWS, n]).all())
     return len(unique) == len(first) or any(map(mostly_numbers, filled))

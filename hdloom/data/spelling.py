@@ -13,7 +13,7 @@ Text = NDArray[Any]
 
 MISSING = ("", "na", "n/a", "nan", "null", "?", "#n/a")
 
-_SAMPLE_ROWS = 1000
+SAMPLE_ROWS = 1000
 _NUMBER = re.compile(
     r"[$€£]?[-+−]?([.,]?\d[\d.,'\s]*(e[-+]?\d+)?|inf(inity)?)[%$€£]?", re.IGNORECASE
 )
@@ -32,6 +32,10 @@ def numeric(text: Text) -> NDArray[np.bool_]:
     return where(_NUMBER.fullmatch, text)
 
 
+def wordy(text: Text) -> NDArray[np.bool_]:
+    return ~numeric(text) & ~missing(text)
+
+
 def mostly_numbers(text: Text) -> bool:
-    sample = text[:: len(text) // _SAMPLE_ROWS + 1]
+    sample = text[:: len(text) // SAMPLE_ROWS + 1]
     return bool(2 * numeric(sample).sum() >= (~missing(sample)).sum())

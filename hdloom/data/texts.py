@@ -5,11 +5,9 @@ from itertools import islice
 from pathlib import Path
 
 from hdloom.data import names
-from hdloom.data.cells import TITLE_ROWS, open_text
+from hdloom.data.cells import HEAD_LINES, SEPARATORS, TITLE_ROWS, open_text
 from hdloom.data.dataset import Dataset, Table
 from hdloom.errors import InputError
-
-_HEAD_LINES = 200
 
 
 def _lines(path: Path) -> list[str]:
@@ -27,8 +25,8 @@ def is_lines(path: Path, like: Table) -> bool:
     if not like.is_text or path.suffix.lower() != ".txt":
         return False
     with open_text(path) as file:
-        lines = list(islice(filter(None, map(str.strip, file)), _HEAD_LINES))
-    rows = [[cell.strip('" ') for cell in re.split("[\t;|,]", line)] for line in lines]
+        lines = list(islice(filter(None, map(str.strip, file)), HEAD_LINES))
+    rows = [[cell.strip('" ') for cell in re.split(f"[{SEPARATORS}]", line)] for line in lines]
     if like.named:
         top = (names.folded(cell) for row in rows[:TITLE_ROWS] for cell in row)
         return names.folded(like.features[0].name) not in top

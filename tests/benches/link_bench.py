@@ -9,6 +9,7 @@ import numpy as np
 from hdloom.protocol import delimited, frame, process_requests, ring_words, unframe, write_requests
 from hdloom.rtl.framing import END, ESCAPE
 from hdloom.rtl.link import FRAME_OVERHEAD, Command, Status
+from hdloom.rtl.pipeline import parts
 from hdloom.sim.words import numbers
 
 MHZ, BAUD = 50, 3_000_000
@@ -54,7 +55,7 @@ class Host:
         tasks = self.rng.integers(len(design.model.schema.tasks), size=number)
         fields = design.expected(inputs, tasks)["o"]
         results = sum(numbers(fields[name]) << field.offset for name, field in design.result)
-        size = -(-design.result.size // 8)
+        size = parts(design.result.size, 8)
         return [
             self.exchange(*request, reply=result.to_bytes(size, "little"))
             for request, result in zip(
@@ -118,7 +119,7 @@ def takes_another_model(host):
 def refuses_malformed_requests(host):
     for command in range(len(Command), 256):
         host.expect(host.exchange(command, int(host.rng.integers(2**32)), refused=True))
-    nowhere, whole = 15 << 28, host.design.beats * -(-host.design.beat_bits // 8)
+    nowhere, whole = 15 << 28, host.design.beats * parts(host.design.beat_bits, 8)
     for length in range(1, 2 * whole + 2):
         body = host.rng.bytes(length)
         host.expect(
