@@ -10,6 +10,7 @@ from amaranth import Cat, ClockDomain, ClockSignal, DomainRenamer, Module, Signa
 from amaranth.lib import wiring
 
 from hdloom.boards import flow, verilog
+from hdloom.boards.table import TOOLCHAINS
 
 SEEDS = 1, 2, 3
 CHIPS = {
@@ -70,12 +71,12 @@ def route(
     fixture, runs = _Fixture(block, seen), []
     with tempfile.TemporaryDirectory() as scratch:
         design = verilog.emit(fixture, top="top", header="", folder=(folder := Path(scratch)))
-        flow.synthesise(design, family, folder)
+        flow.synthesise(design, TOOLCHAINS[family], folder)
         netlist = (folder / "top.json").read_bytes()
         for seed in seeds:
             (folder / "top.json").write_bytes(netlist)
             options = [*CHIPS[family], "--json", "top.json", "--freq", "300"]
-            runs.append(flow.place_and_route(family, options, folder, seed=seed))
+            runs.append(flow.place_and_route(TOOLCHAINS[family], options, folder, seed=seed))
     used, mhz = runs[0].used, statistics.median(run.fmax_mhz for run in runs)
     return Figures(
         used.luts - fixture.fed * (family == "ice40"), used.ffs - fixture.fed, used.brams, mhz

@@ -1,50 +1,39 @@
-"""The boards that hdloom knows by name, and what their chips hold."""
+"""The FPGA families and the boards that hdloom knows by name."""
 
 import importlib
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from amaranth.build import Platform
 
-from hdloom.rtl.ecp5 import ECP5
+from hdloom.boards.ecp5 import Ecp5Toolchain
+from hdloom.boards.ice40 import Ice40Toolchain
+from hdloom.boards.toolchain import Pll, Resources, Toolchain
+from hdloom.boards.usb import FT231X, FT2232H, UsbChip
 from hdloom.rtl.family import GENERIC, Family
-from hdloom.rtl.ice40 import ICE40
 
-FAMILIES = {family.name: family for family in (GENERIC, ICE40(), ECP5())}
+TOOLCHAINS = {each.name: each for each in (Ice40Toolchain(), Ecp5Toolchain())}
+FAMILIES = {GENERIC.name: GENERIC} | {name: each.block_family for name, each in TOOLCHAINS.items()}
+
+
+class Known(NamedTuple):
+    """What amaranth-boards does not say about a platform."""
+
+    platform: str
+    usb: UsbChip | None = None
+    held_high: tuple[tuple[str, str], ...] = ()
+    """Pins to drive high, each as a resource and one of its signals."""
+
+
+def _ulx3s(size: str) -> Known:
+    # While its GPIO0 is low, the board's ESP32 may load a bitstream of its own.
+    return Known(f"amaranth_boards.ulx3s:ULX3S_{size}_Platform", FT231X, (("esp32", "gpio0"),))
+
 
 BOARDS = {
-    "icebreaker": "amaranth_boards.icebreaker:ICEBreakerPlatform",
-    "ulx3s-12f": "amaranth_boards.ulx3s:ULX3S_12F_Platform",
-    "ulx3s-25f": "amaranth_boards.ulx3s:ULX3S_25F_Platform",
-    "ulx3s-45f": "amaranth_boards.ulx3s:ULX3S_45F_Platform",
-    "ulx3s-85f": "amaranth_boards.ulx3s:ULX3S_85F_Platform",
-}
-
-
-class Resources(NamedTuple):
-    """`luts` are logic cells on iCE40, and nextpnr's TRELLIS_COMB on ECP5."""
-
-    luts: int = 0
-    ffs: int = 0
-    brams: int = 0
-    sprams: int = 0
-    dsps: int = 0
-
-    def plus(self, *others: "Resources") -> "Resources":
-        return Resources(*map(sum, zip(self, *others, strict=True)))
-
-    def within(self, limit: "Resources") -> bool:
-        return all(used <= most for used, most in zip(self, limit, strict=True))
-
-
-_CHIPS = {
-    "iCE40UP5K": Resources(5280, 5280, 30, 4, 8),
-    "iCE40HX8K": Resources(7680, 7680, 32),
-    "iCE40LP8K": Resources(7680, 7680, 32),
-    "12F": Resources(12144, 12144, 32, 0, 28),
-    "25F": Resources(24288, 24288, 56, 0, 28),
-    "45F": Resources(43848, 43848, 108, 0, 72),
-    "85F": Resources(83640, 83640, 208, 0, 156),
+    "icebreaker": Known("amaranth_boards.icebreaker:ICEBreakerPlatform", FT2232H),
+    **{f"ulx3s-{size.lower()}": _ulx3s(size) for size in ("12F", "25F", "45F", "85F")},
 }
 
 
@@ -52,26 +41,53 @@ _CHIPS = {
 class Board:
     name: str
     platform: type[Platform]
-    family: Family
+    toolchain: Toolchain
     capacity: Resources
+    known: Known
+
+    @property
+    def family(self) -> Family:
+        return self.toolchain.family
+
+    def plls(self) -> list[Pll]:
+        """A setting for each clock that its PLL can make, slowest first."""
+        platform = self.platform()
+        if not any(resource.name == platform.default_clk for resource in self.platform.resources):
+            raise ValueError(f"the board {self.name!r} has no oscillator outside its FPGA")
+        settings = [*self.toolchain.pll.settings(platform.default_clk_frequency / 1e6)]
+        if not settings:
+            raise ValueError(f"the oscillator of the board {self.name!r} does not suit its PLL")
+        return sorted({pll.mhz: pll for pll in reversed(settings)}.values(), key=lambda p: p.mhz)
+
+    def check_link(self, baud: int) -> None:
+        """Raise `ValueError` unless it has a UART that can run at this rate."""
+        if not any(resource.name == "uart" for resource in self.platform.resources):
+            raise ValueError(f"the board {self.name!r} has no `uart` resource")
+        if self.known.usb and baud > 0:
+            self.known.usb.check(baud)
+
+
+def _platform(name: str) -> type[Platform]:
+    module, _, attribute = name.partition(":")
+    if not attribute:
+        raise ValueError(f"unknown board {name!r}; use {', '.join(BOARDS)} or module:Class")
+    try:
+        platform: type[Platform] = getattr(importlib.import_module(module), attribute)
+    except (ImportError, AttributeError) as error:
+        raise ValueError(f"cannot load the board {name!r}: {error}") from error
+    return platform
 
 
 def find_board(name: str) -> Board:
     """A board from `BOARDS`, or any amaranth-boards platform given as `module:Class`."""
     name = name.lower() if name.lower() in BOARDS else name
-    module, _, attribute = BOARDS.get(name, name).partition(":")
-    if not attribute:
-        raise ValueError(f"unknown board {name!r}; use {', '.join(BOARDS)} or module:Class")
-    try:
-        platform = getattr(importlib.import_module(module), attribute)
-    except (ImportError, AttributeError) as error:
-        raise ValueError(f"cannot load the board {name!r}: {error}") from error
-
-    device = str(getattr(platform, "device", None))
-    chip = device.split("-")[-1] if device.startswith("LFE5") else device
-    if chip not in _CHIPS:
-        raise ValueError(f"the board {name!r} has no ECP5, iCE40 UP5K, HX8K or LP8K")
-    if not any(resource.name == "uart" for resource in platform.resources):
-        raise ValueError(f"the board {name!r} has no `uart` resource")
-    family = ECP5() if device.startswith("LFE5") else ICE40(compact=True)
-    return Board(name, platform, family, _CHIPS[chip])
+    platform = _platform(BOARDS[name].platform if name in BOARDS else name)
+    ancestors = getattr(platform, "__mro__", ())
+    known = next(
+        (each for each in BOARDS.values() if _platform(each.platform) in ancestors), Known(name)
+    )
+    for toolchain in TOOLCHAINS.values():
+        for device, capacity in toolchain.chips.items():
+            if re.fullmatch(device, str(getattr(platform, "device", None))):
+                return Board(name, platform, toolchain, capacity, known)
+    raise ValueError(f"the board {name!r} has no ECP5, iCE40 UP5K, HX8K or LP8K")

@@ -12,13 +12,8 @@ from amaranth.back import rtlil
 from amaranth.lib import data, wiring
 
 from hdloom.boards import yowasp
+from hdloom.boards.table import TOOLCHAINS
 
-_ECP5_CELLS = [yowasp.yosys_file(f"ecp5/{name}_sim.vh") for name in ("common", "ccu2c")]
-_CELL_MODELS = {
-    "CCU2C|TRELLIS_FF": _ECP5_CELLS,
-    "DP16KD": [Path(__file__).with_name("dp16kd.v")],
-    "SB_SPRAM256KA|SB_LUT4|SB_RAM40_4K": [yowasp.yosys_file("ice40/cells_sim.v")],
-}
 _PLAIN_VERILOG = "`define NO_INCLUDES\n`define NO_ICE40_DEFAULT_ASSIGNMENTS\n"
 
 
@@ -38,12 +33,19 @@ class Verilog:
     def cell_models(self) -> str:
         """The Verilog that a simulator needs to run the vendor primitives in it."""
         texts = [
-            file.read_text()
-            for cells, files in _CELL_MODELS.items()
+            _once(file)
+            for toolchain in TOOLCHAINS.values()
+            for cells, files in toolchain.cell_models.items()
             if re.search(rf"^  ({cells}) ", self.text, re.MULTILINE)
             for file in files
         ]
         return "".join([_PLAIN_VERILOG, *texts]) if texts else ""
+
+
+def _once(file: Path) -> str:
+    """A file's text behind an include guard, so that several cores can each bring a copy."""
+    guard = f"HDLOOM_{file.stem.upper()}"
+    return f"`ifndef {guard}\n`define {guard}\n{file.read_text()}\n`endif\n"
 
 
 @contextmanager
@@ -95,6 +97,8 @@ def emit(component: wiring.Component, *, top: str, header: str, folder: Path) ->
     ]
     yowasp.run("yosys", "-q", "-p", "; ".join(script), folder=folder)
     _yosys_version, body = (folder / "design.v").read_text().split("\n", 1)
+    # Yosys wakes each `always @*` with this register, but in SystemVerilog an initialiser wakes nothing.
+    body = re.sub(r"reg (\\\$auto\$verilog_backend\S+) += 0;", r"reg \1 ;\n  initial \1 = 0;", body)
 
     if f"module {top}(" not in body:  # Yosys had to escape it.
         raise ValueError(f"{top!r} is a Verilog keyword, so it cannot name a module")

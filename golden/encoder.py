@@ -66,14 +66,18 @@ class Encoder:
         """For n-grams, which bind each dimension to its neighbours: those should flip elsewhere."""
         return replace(self, ids=self.id_bits, order=rng.permutation(self.dim))
 
-    def calibrated(self, levels: Integers) -> Self:
-        """Move each threshold to the median count of these samples, so its bit splits them evenly."""
+    def calibrated(self, levels: Integers, rng: np.random.Generator) -> Self:
+        """Move each threshold to a random place among the middle counts of these samples.
+
+        At the median itself, few features would give only a few different bits, over and over.
+        """
         thresholds = np.empty(self.dim, np.int64)
         for dims, level, weights, ones in self._blocks(len(levels)):
-            counts = weights @ (levels > level).T.astype(np.float32) + ones[:, None]
-            median = np.partition(counts, len(levels) // 2)[:, len(levels) // 2, None]
-            more_below = (counts < median).sum(axis=1) > (counts > median).sum(axis=1)
-            thresholds[dims] = median[:, 0] - more_below
+            counts = np.sort(weights @ (levels > level).T.astype(np.float32) + ones[:, None])
+            ranks = (len(levels) * rng.uniform(0.2, 0.8, (len(counts), 1))).astype(np.int64)
+            middle = np.take_along_axis(counts, ranks, axis=1)
+            below, above = (counts < middle).sum(axis=1), (counts > middle).sum(axis=1)
+            thresholds[dims] = middle[:, 0] - (rng.random(len(counts)) * (below + above) < below)
         return replace(self, thresholds=thresholds)
 
     def __call__(self, levels: Integers) -> Packed:

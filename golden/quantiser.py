@@ -8,16 +8,56 @@ from numpy.typing import NDArray
 
 from hdloom.golden.bits import Integers, Numbers, batches
 
+_NEVER = np.finfo(np.float64).max
+"""The cut point of a constant feature, which so has one level whatever it is later given."""
 
-def _with_chasms(
+_PLACE_IN_GAP = 0.5 + 2**-10
+"""Just off the middle, which is often a round number that a later reading will have."""
+
+
+def _distinct(column: Numbers, levels: int) -> tuple[NDArray[np.float64], Integers]:
+    """A feature's values, and how often each occurs.
+
+    Fractions that are equal as float32 differ by rounding only, unless the feature has little else.
+    """
+    values, counts = np.unique(column, return_counts=True)
+    values = values.astype(np.float64)
+    with np.errstate(over="ignore"):
+        _, firsts = np.unique(values.astype(np.float32), return_index=True)
+    if len(firsts) < min(len(values) / 4, levels) or not (values % 1).any():
+        return values, counts
+    return values[firsts], np.add.reduceat(counts, firsts)
+
+
+def _between(low: NDArray[np.float64], high: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A cut point in each gap. It is halfway between two neighbouring float32 numbers if it can be,
+    because rounding a reading to float32 never carries it across such a point.
+    """
+    cuts = low * (1 - _PLACE_IN_GAP) + high * _PLACE_IN_GAP
+    with np.errstate(over="ignore"):
+        single = cuts.astype(np.float32)
+        snapped = (single.astype(np.float64) + np.nextafter(single, np.inf)) / 2
+    return np.where((low < snapped) & (snapped < high), snapped, np.where(cuts < high, cuts, low))
+
+
+def _into_chasms(
     gaps: Integers, values: NDArray[np.float64], below: NDArray[np.floating]
 ) -> Integers:
-    """Move the nearest cut into any gap that parts two real groups by a quarter of their range."""
+    """Move cuts into the gaps that part groups of values, however rare the groups are.
+
+    Such a gap is over half of the range that the values within half a level of it cover.
+    """
     inner = np.flatnonzero((below[:-1] > 0.02) & (below[:-1] < 0.98))
+    reach = np.minimum(np.minimum(below[inner], 1 - below[inner]) / 2, 0.5 / (len(gaps) + 1))
+    first = np.minimum(np.searchsorted(below, below[inner] - reach), inner - 8).clip(min=0)
+    last = np.maximum(np.searchsorted(below, below[inner] + reach), inner + 9)
     widths = np.diff(values / 2)[inner]
-    for chasm in inner[widths > widths.sum() / 4]:
-        gaps[np.abs(gaps - chasm).argmin()] = chasm
-    return gaps
+    shares = widths / (values.take(last, mode="clip") / 2 - values[first] / 2)
+    chasms = inner[np.argsort(-shares, kind="stable")][: min(np.sum(shares > 1 / 2), len(gaps))]
+    free = gaps.tolist()
+    for chasm in chasms:
+        free.remove(min(free, key=lambda gap: abs(below[gap] - below[chasm])))
+    return np.sort([*free, *chasms])
 
 
 @dataclass(frozen=True)
@@ -44,10 +84,9 @@ class Quantiser:
         """
         cuts = np.empty((x.shape[1], levels - 1))
         for feature, column in enumerate(x.T):
-            values, counts = np.unique(column, return_counts=True)
-            values = values.astype(np.float64)
+            values, counts = _distinct(column, levels)
             if len(values) == 1:
-                cuts[feature] = values
+                cuts[feature] = _NEVER
                 continue
             ranked = np.sort(counts)[::-1][:levels]
             rest = len(column) - np.cumsum(ranked) + ranked
@@ -55,9 +94,9 @@ class Quantiser:
             below = np.cumsum(np.minimum(counts, share))
             wanted = np.arange(1, levels) / levels * below[-1]
             gaps = np.searchsorted((below[:-2] + below[1:-1]) / 2, wanted)
-            if len(values) >= 64:
-                gaps = _with_chasms(gaps, values, below / below[-1])
-            cuts[feature] = values[gaps] / 2 + values[gaps + 1] / 2
+            if len(values) > levels:
+                gaps = _into_chasms(gaps, values, below / below[-1])
+            cuts[feature] = _between(values[gaps], values[gaps + 1])
         return cls(cuts)
 
     def narrowed(self, x: Numbers, classes: Integers, features: int) -> Self:

@@ -12,8 +12,7 @@ COUNTER_LIMIT = 127
 """The `margin` rule's counters saturate at plus and minus this."""
 
 VOTE_SIZE = 256
-_NEARNESS = 0.3
-_BATCH, _FIRST_SIZE = 64, 8
+_BATCH, _FIRST_SIZE, _MOST_NOISE = 64, 20, 100
 _EPOCHS, _ENOUGH_SAMPLES = (4, 20), 1_200_000
 """The fewest and the most epochs. Between them, it stops once it has seen enough samples."""
 
@@ -30,33 +29,20 @@ def bundle(queries: Packed, classes: Integers, count: int, dim: int) -> Integers
     return counters
 
 
-def first_counters(tallies: Integers, samples: Integers) -> Integers:
-    """Where `margin` starts: how each class's mean differs from the mean of those means."""
-    means = tallies / samples[:, None]
-    return scaled(means - means.mean(axis=0), _FIRST_SIZE)
+def first_counters(
+    tallies: Integers, samples: Integers, features: float, rng: np.random.Generator
+) -> Integers:
+    """Where `margin` starts: on the side to which a class's mean lies from the mean of those means.
 
-
-def rehearse(
-    queries: Packed,
-    classes: Integers,
-    wanted: Integers,
-    means: NDArray[np.floating],
-    rng: np.random.Generator,
-) -> Packed:
-    """Make up a query of each `wanted` class, from a real one and the classes' mean ±1 bits.
-
-    Just enough bits flip to give the wanted means, so it keeps the real query's way of being unusual.
-    Some stop a little short, as real samples do near a boundary.
+    Dimensions that are alike get the same corrections. From equal counters they would all flip at
+    once and act as one bit, so the sizes are random. The more samples there are for each feature,
+    the more signs are random too, which lets a group of such dimensions settle on a finer weight.
     """
-    chances, dim = ((means + 1) / 2).astype(np.float32), means.shape[1]
-    made = np.empty((len(wanted), queries.shape[1]), np.uint64)
-    for batch in batches(len(wanted), 4 * dim):
-        real = rng.integers(len(queries), size=len(wanted[batch]))
-        chance, spot = chances[classes[real]], rng.random((len(real), dim), np.float32)
-        spot = np.where(unpack(queries[real], dim), spot * chance, 1 - spot * (1 - chance))
-        nearness = _NEARNESS * rng.random((len(real), 1), np.float32)
-        made[batch] = pack(spot < nearness * chance + (1 - nearness) * chances[wanted[batch]])
-    return made
+    means = tallies / samples[:, None]
+    centred = scaled(means - means.mean(axis=0), _FIRST_SIZE)
+    noise = int(min(_MOST_NOISE, 2 * samples.sum() / features))
+    sizes = rng.uniform(0, 2, centred.shape)
+    return np.rint(centred * sizes + rng.uniform(-noise, noise, centred.shape)).astype(np.int64)
 
 
 def wanted_margin(counters: Integers, queries: Packed, classes: Integers) -> int:
@@ -73,28 +59,18 @@ def wanted_margin(counters: Integers, queries: Packed, classes: Integers) -> int
 
 
 def refine(
-    counters: Integers,
-    queries: Packed,
-    classes: Integers,
-    rng: np.random.Generator,
-    *,
-    frozen: int = 0,
+    counters: Integers, queries: Packed, classes: Integers, rng: np.random.Generator
 ) -> Integers:
-    """The `margin` rule: `correct` in shuffled batches, then average the later epochs' counters.
-
-    The first `frozen` rows do not change.
-    """
+    """The `margin` rule: `correct` in shuffled batches, then average the later epochs' counters."""
     counters = np.clip(counters, -COUNTER_LIMIT, COUNTER_LIMIT).astype(np.int16)
     total, wanted = np.zeros(counters.shape, np.int64), wanted_margin(counters, queries, classes)
     signs = pack(counters > 0)
-    held = counters[:frozen].copy(), signs[:frozen].copy()
     parts = -(-len(classes) // _BATCH)
     sampled = range(0, parts, parts // 32 + 1)
     epochs = int(np.clip(_ENOUGH_SAMPLES // len(classes), *_EPOCHS))
     for epoch in range(epochs):
         for n, batch in enumerate(np.array_split(rng.permutation(len(classes)), parts)):
             correct(counters, queries[batch], classes[batch], wanted, signs)
-            counters[:frozen], signs[:frozen] = held
             if epoch >= epochs // 2 and n in sampled:
                 total += counters
     return np.rint(total / (len(sampled) * (epochs - epochs // 2))).astype(np.int64)

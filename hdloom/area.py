@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from hdloom.boards.table import Resources
+from hdloom.boards.toolchain import Resources
 from hdloom.rtl.compressor import Heights, kernel_heights, plan_tree
 from hdloom.rtl.family import Family
 from hdloom.rtl.ice40 import SPRAM_DEPTH, SPRAM_WIDTH

@@ -233,7 +233,9 @@ def block(
         least, most = {"seed": (0, 2**31 - 1), "width": (1, MAX_LANES)}.get(size, (1, MAX_SIZE))
         check_range(_option(size), value, least, most)
     check_module_name(top := top or f"hdloom_{name.replace('-', '_')}")
-    check_writable(Path(path))
+    check_writable(path := Path(path))
+    if path.is_file() and path.stat().st_size and path.suffix.lower() not in (".v", ".sv"):
+        raise InputError(f"{path} exists and is not Verilog; remove it, or write elsewhere")
 
     sizes = defaults | sizes
     with as_input_error():
@@ -249,8 +251,8 @@ def block(
     ]
     with tempfile.TemporaryDirectory() as scratch:
         verilog = emit(component, top=top, header="\n".join(header), folder=Path(scratch))
-    write_files({Path(path): verilog.text.encode()})
-    return Block([Path(path)], top, component.latency)
+    write_files({path: verilog.text.encode()})
+    return Block([path], top, component.latency)
 
 
 def _option(size: str) -> str:

@@ -11,10 +11,10 @@ from amaranth.build.run import LocalBuildProducts
 from hdloom import defaults
 from hdloom.boards import flow
 from hdloom.boards.table import Board
-from hdloom.boards.top import Pll, clock_step_mhz, design_pll
+from hdloom.boards.toolchain import Pll
 from hdloom.cache import cached_value
 from hdloom.emitting import link_verilog, toolchain_digest
-from hdloom.errors import CheckFailed, InputError
+from hdloom.errors import CheckFailed, InputError, as_input_error
 from hdloom.files import StrPath, check_writable, write_files
 from hdloom.model import Model
 from hdloom.planner import Folding, Target, estimate, plan
@@ -25,7 +25,6 @@ from hdloom.simulating import timing
 _log = logging.getLogger(__name__)
 
 _PLATFORM_FACTS = "device", "package", "speed", "default_clk", "resources", "connectors"
-_PLL_RANGE_MHZ = {"ice40": (16, 275), "ecp5": (3.125, 400)}
 
 
 @dataclass(frozen=True)
@@ -79,14 +78,20 @@ def build(
     assert found is not None
     bitstream = Path(folder, flow.bitstream_name(found).replace("top", "hdloom"))
     check_writable(bitstream)
-    least, most = _PLL_RANGE_MHZ[found.family.name]
+    with as_input_error():
+        found.check_link(baud)
+        plls = found.plls()
+    least, most = plls[0].mhz, plls[-1].mhz
     if clock_mhz is not None and not least <= clock_mhz <= most:
-        raise InputError(f"the {found.name}'s PLL makes {least} to {most} MHz, not {clock_mhz:g}")
+        raise InputError(
+            f"the {found.name}'s PLL makes {least:g} to {most:g} MHz, not {clock_mhz:g}"
+        )
 
-    step = clock_step_mhz(found)
-    mhz = clock_mhz or target.first_mhz // step * step
+    pll = min(plls, key=lambda pll: abs(pll.mhz - (clock_mhz or target.first_mhz)))
     while True:
-        attempt = _attempt(target, found, mhz, baud, seed)
+        # Before routing, so that a missing simulator wastes no time.
+        period, latency = timing(target)
+        attempt = _attempt(target, found, pll, baud, seed)
         if attempt.routed is None:
             if folding is not None:
                 raise CheckFailed(
@@ -98,14 +103,14 @@ def build(
         fmax = attempt.routed.fmax_mhz
         if fmax >= attempt.mhz:
             break
-        mhz = min(0.99 * fmax, mhz - step) // step * step
-        if clock_mhz is not None or mhz < max(least, MIN_CYCLES_PER_BIT * baud / 1e6):
+        floor, ceiling = MIN_CYCLES_PER_BIT * baud / 1e6, min(0.98 * fmax, 0.96 * pll.mhz)
+        if clock_mhz is not None or not (slower := [p for p in plls if floor <= p.mhz <= ceiling]):
             advice = "leave out --clock to have one chosen" if clock_mhz else "lower --baud"
             raise CheckFailed(
                 f"timing failed: the design reaches {fmax:.1f} MHz, not {attempt.mhz:g}; {advice}"
             )
+        pll = slower[-1]
 
-    period, latency = timing(target)
     products = {
         bitstream: flow.bitstream_name(found),
         bitstream.with_suffix(".v"): "design.v",
@@ -141,9 +146,8 @@ def board_key(board: Board) -> tuple[object, ...]:
     return board.name, chip, sorted(overrides.items()), toolchain_digest()
 
 
-def _attempt(target: Target, board: Board, mhz: float, baud: int, seed: int) -> _Attempt:
+def _attempt(target: Target, board: Board, pll: Pll, baud: int, seed: int) -> _Attempt:
     key = board_key(board)
-    pll, _ = cached_value("pll", (*key, mhz), Pll, lambda folder: design_pll(board, mhz, folder))
     design = link_verilog(target, pll.mhz, baud)
 
     def make(folder: Path) -> flow.Routed | None:

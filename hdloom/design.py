@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 from amaranth.lib import data, wiring
 
-from hdloom.boards.table import Resources
+from hdloom.boards.toolchain import Resources
 from hdloom.cache import digest
 from hdloom.errors import InputError, as_input_error
 from hdloom.golden.bits import Integers

@@ -10,16 +10,29 @@ import numpy as np
 from amaranth import Shape
 from amaranth.lib.data import StructLayout
 
+from hdloom import defaults
 from hdloom.errors import CheckFailed
 from hdloom.golden.bits import Integers
 from hdloom.model import Model
-from hdloom.protocol import Request, process_requests, ring_words, unframe, write_requests
+from hdloom.pacing import Pace
+from hdloom.protocol import (
+    Request,
+    process_requests,
+    ring_words,
+    sample_slots,
+    unframe,
+    write_requests,
+)
 from hdloom.rtl.framing import END
 from hdloom.rtl.link import FRAME_OVERHEAD, HEADER, Command, Status, ring_depth
 from hdloom.rtl.pipeline import parts
 from hdloom.rtl.ram import Image
 
 _ATTEMPTS = 8
+_SEQUENCES = 1 << HEADER["sequence"].width
+_DELIMITER = bytes([END])
+_BURST = 1024
+"""Bytes to write before looking for replies, whose buffers would otherwise fill."""
 _NOISE_LIMIT = 1 << 19
 """Bytes to read while waiting for one reply, in case something else is talking on the port."""
 
@@ -34,34 +47,39 @@ class Port(Protocol):
 
 
 class Driver:
-    """Identifies the design on `port`, refuses a model of another shape, and loads this one."""
+    """Identifies the design on `port`, refuses a model of another shape, and loads this one.
 
-    def __init__(self, port: Port, model: Model) -> None:
-        self._port, self._received = port, b""
+    `baud` is the port's rate, or 0 for a port that never holds replies back.
+    """
+
+    def __init__(self, port: Port, model: Model, *, baud: int = defaults.BAUD) -> None:
+        self._port, self._baud = port, baud
+        self._frames, self._partial = deque[bytes](), b""
         self._sequence = secrets.randbits(16)  # So that no reply to an earlier program matches.
-        self._window = ring_depth(0)
+        self._buffer = ring_depth(0)
         [_, identity] = self.exchange([Request(Command.CLAIM), Request(Command.IDENTIFY)])
         self.design = model.design_type().identified(model, identity)
-        self._window = ring_words(self.design)
+        self._buffer = ring_words(self.design)
+        slots = sample_slots(self.design, baud) if baud else ()
+        self._sample_pace = Pace.ahead(self._buffer, baud, *slots)
         self.load(self.design.images())
 
     def load(self, images: Mapping[str, Image]) -> None:
         """Write memories, by name."""
-        deque(self.exchange(write_requests(self.design, images)), maxlen=0)
+        pace = Pace.ahead(self._buffer, self._baud)
+        deque(self.exchange(write_requests(self.design, images), pace), maxlen=0)
 
     def process(self, inputs: Integers, tasks: Integers) -> dict[str, Integers]:
         """Each field of the core's result, for each sample."""
-        return {
-            name: values[:, 0]
-            for name, values in self.answers(inputs, tasks, self.design.result).items()
-        }
+        answers = self.answers(inputs, tasks, self.design.result, self._sample_pace)
+        return {name: values[:, 0] for name, values in answers.items()}
 
     def answers(
-        self, inputs: Integers, arguments: Integers, layout: StructLayout
+        self, inputs: Integers, arguments: Integers, layout: StructLayout, pace: Pace | None = None
     ) -> dict[str, Integers]:
         """Each field of the words with which the core answers, as `(samples, words)`."""
         requests = process_requests(self.design, inputs, arguments)
-        octets = np.frombuffer(b"".join(self.exchange(requests)), np.uint8)
+        octets = np.frombuffer(b"".join(self.exchange(requests, pace)), np.uint8)
         bits = np.unpackbits(
             octets.reshape(len(inputs), -1, parts(layout.size, 8)), axis=-1, bitorder="little"
         )
@@ -72,59 +90,66 @@ class Driver:
             answers[name] = bits[..., field.offset :][..., : field.width] @ weights
         return answers
 
-    def exchange(self, requests: Iterable[Request]) -> Iterator[bytes]:
-        """The body of each reply, in order.
+    def exchange(self, requests: Iterable[Request], pace: Pace | None = None) -> Iterator[bytes]:
+        """The body of each reply, in order. With no `pace`, it never overfills the design's buffer.
 
-        It keeps the design's ring as full as it can be. When a request or its reply is lost, it
-        sends that request and all later ones again, under new sequence numbers.
+        When a request or its reply is lost, it sends that request and all later ones again, under
+        new sequence numbers.
         """
+        pace = pace or Pace(self._buffer, self._buffer)
         requests, waiting = iter(requests), deque[Request]()
-        sent, in_flight, failures = deque[tuple[int, Request]](), 0, 0
-        self._port.write(bytes([END]))  # Ends whatever noise came before.
+        sent, in_flight, failures = deque[tuple[Request, int]](), 0, 0
+        self._port.write(_DELIMITER)  # Ends whatever noise came before.
         while True:
-            while waiting or (waiting := deque(islice(requests, 1))):
-                size = len(waiting[0].body) + FRAME_OVERHEAD
-                if in_flight + size >= self._window:
+            burst = b""
+            while len(burst) < _BURST and (waiting or (waiting := deque(islice(requests, 1)))):
+                size = max(len(waiting[0].body) + FRAME_OVERHEAD, round(pace.slot))
+                if len(sent) > 1 and in_flight + size >= pace.window:
                     break
+                self._sequence = (self._sequence + 1) % _SEQUENCES
+                burst += waiting[0].framed(self._sequence).ljust(size, _DELIMITER)
+                sent.append((waiting.popleft(), size))
                 in_flight += size
-                sent.append((self._send(waiting[0]), waiting.popleft()))
             if not sent:
                 return
+            if burst:
+                self._port.write(burst)
+            if len(burst) >= _BURST and not (self._frames or self._port.in_waiting):
+                continue
 
-            if (reply := self._receive([sequence for sequence, _ in sent])) is None:
+            if (reply := self._receive(len(sent))) is None:
                 if (failures := failures + 1) == _ATTEMPTS:
                     raise CheckFailed(
                         "the board does not answer; check that it is programmed, and the port and --baud"
                     )
-                waiting.extendleft(request for _, request in reversed(sent))
+                # A pause, in which the design can clear its buffer of the requests given up.
+                held = min(len(sent), self._buffer // (len(sent[0][0].body) + FRAME_OVERHEAD))
+                pace.lost()
+                self._port.write(_DELIMITER * (1 + min(_BURST, round(held * pace.slot))))
+                waiting.extendleft(request for request, _ in reversed(sent))
                 sent, in_flight = deque(), 0
-                self._port.write(bytes([END]))
                 continue
-            _, request = sent.popleft()
-            in_flight, failures = in_flight - len(request.body) - FRAME_OVERHEAD, 0
+            request, size = sent.popleft()
+            in_flight, failures = in_flight - size, 0
+            pace.answered(size)
             if reply[-1] & Status.RESET:
                 raise CheckFailed("the board was reset, so it may have lost the model; run again")
             if reply[-1]:
                 raise CheckFailed(f"the board refused a {request.command.name} command")
             yield reply[:-1]
 
-    def _send(self, request: Request) -> int:
-        self._sequence = (self._sequence + 1) % (1 << HEADER["sequence"].width)
-        self._port.write(request.framed(self._sequence))
-        return self._sequence
-
-    def _receive(self, expected: list[int]) -> bytes | None:
-        """The reply to the first of `expected`, or `None` once it is clear that it will not come."""
+    def _receive(self, unanswered: int) -> bytes | None:
+        """The reply to the oldest of the `unanswered` requests, or `None` if it will not come."""
         heard = 0
         while heard < _NOISE_LIMIT:
-            while bytes([END]) in self._received:
-                received, _, self._received = self._received.partition(bytes([END]))
-                if reply := unframe(received):
-                    sequence = int.from_bytes(reply[:2], "little")
-                    if sequence in expected:
-                        return reply[2:] if sequence == expected[0] else None
+            while self._frames:
+                if reply := unframe(self._frames.popleft()):
+                    age = (self._sequence - int.from_bytes(reply[:2], "little")) % _SEQUENCES
+                    if age < unanswered:
+                        return reply[2:] if age == unanswered - 1 else None
             if not (more := self._port.read(max(1, self._port.in_waiting))):
                 break
-            self._received += more
+            *frames, self._partial = (self._partial + more).split(_DELIMITER)
+            self._frames += frames
             heard += len(more)
         return None

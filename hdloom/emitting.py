@@ -37,10 +37,10 @@ def core_netlist(target: Target) -> Verilog:
     """The core after synthesis for its board."""
     if not target.board:
         raise InputError("--netlist needs --board")
-    design, family = core_verilog(target), target.family.name
+    design, toolchain = core_verilog(target), target.board.toolchain
     key = design.text.encode(), toolchain_digest()
     return cached_value(
-        "netlist", key, Verilog, lambda folder: flow.netlist(design, family, folder)
+        "netlist", key, Verilog, lambda folder: flow.netlist(design, toolchain, folder)
     )[0]
 
 

@@ -1,16 +1,17 @@
 """The binary classifier, for scikit-learn."""
 
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from hdloom.binary.training import train
-from hdloom.data.dataset import Dataset, frame_table
+from hdloom.data.dataset import Dataset, frame_table, per_sample
 
 
 class HDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -27,7 +28,7 @@ class HDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         dim: int | None = None,
         levels: int | None = None,
         epochs: int | None = None,
-        random_state: int = 0,
+        random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.rule, self.dim, self.levels = rule, dim, levels
         self.epochs, self.random_state = epochs, random_state
@@ -38,6 +39,8 @@ class HDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        if y is not None and np.ndim(y) == 1:
+            per_sample("y", y, np.shape(y)[0])  # scikit-learn trips over pandas's missing value.
         x, labels = validate_data(self, X, y, ensure_all_finite="allow-nan")
         check_classification_targets(labels)
         self.classes_ = np.unique(labels)
@@ -48,9 +51,14 @@ class HDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             dim=self.dim,
             levels=self.levels,
             epochs=self.epochs,
-            seed=self.random_state,
+            seed=self._seed(),
         )
         return self
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         check_is_fitted(self)

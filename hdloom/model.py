@@ -4,7 +4,7 @@ import logging
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -14,8 +14,9 @@ from numpy.typing import ArrayLike, NDArray
 from hdloom import model_file
 from hdloom.data import names
 from hdloom.data.dataset import Dataset, Table, per_sample
+from hdloom.data.matching import rearranged
+from hdloom.data.ranges import Bounds, mostly_outside
 from hdloom.data.source import read_data
-from hdloom.data.table import rearranged
 from hdloom.errors import InputError, some
 from hdloom.files import StrPath, write_files
 from hdloom.golden.bits import Integers, Numbers, batches
@@ -41,6 +42,10 @@ class Model(ABC):
     schema: Schema
     fill: NDArray[np.float64]
     """What stands in for a missing value of each feature: its median in training."""
+    bounds: Bounds | None = field(default=None, kw_only=True)
+    """The range of each feature in training, if that is known."""
+    remarks: tuple[str, ...] = field(default=(), kw_only=True)
+    """What its training has to say about its accuracy. They are not saved."""
 
     @property
     def features(self) -> int:
@@ -88,7 +93,8 @@ class Model(ABC):
     def to_bytes(self) -> bytes:
         description, arrays = self.dump()
         description = {"schema": self.schema.model_dump(mode="json"), **description}
-        return model_file.dumps(self.kind, description, {"fill": self.fill, **arrays})
+        bounds = {} if self.bounds is None else {"bounds": self.bounds}
+        return model_file.dumps(self.kind, description, {"fill": self.fill, **bounds, **arrays})
 
     def predict(self, x: ArrayLike | Data, task: ArrayLike | None = None) -> NDArray[Any]:
         """A label for each sample. `task` is one task for all samples, or one for each."""
@@ -106,7 +112,23 @@ class Model(ABC):
     ) -> tuple[Dataset, Integers]:
         """The samples, checked against the model, and the task number of each."""
         data = self.samples(x, labelled=self.needs_labels(task, labelled), part="test")
+        self._check_values(data)
         return data, self._task_numbers(data, task)
+
+    def _check_values(self, data: Dataset) -> None:
+        """Refuse a sample that says nothing, and warn of values unlike those of training."""
+        for column, values in data.unknown.items():
+            _log.warning("The model does not know %s in column %r", some(values), column)
+        if (blank := data.blank()).any():
+            raise InputError(
+                f"sample {blank.argmax() + 1:,} of {len(data):,} has no measurement that the model "
+                "can use; fill it in or remove it"
+            )
+        if self.bounds is not None and (outside := mostly_outside(data.x, self.bounds)).any():
+            _log.warning(
+                "Most values of %s lie outside the range of the training data; check their units",
+                some(self.schema.feature_names(outside)),
+            )
 
     def samples(self, x: ArrayLike | Data, *, labelled: bool, part: str) -> Dataset:
         if isinstance(x, str | os.PathLike):
@@ -212,6 +234,8 @@ def load(path: StrPath) -> Model:
         model = kinds[kind].restore(
             Schema.model_validate(description["schema"]), description, arrays
         )
+        model_file.require_shapes(arrays, bounds=(2, model.features))
+        model = replace(model, bounds=arrays.get("bounds"))
         # One sample shows whether the parts of it fit together.
         sample = np.array([[""]]) if model.schema.is_text else model.fill[None]
         last = np.array([len(model.schema.tasks) - 1])

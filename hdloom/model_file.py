@@ -12,10 +12,13 @@ from numpy.typing import NDArray
 
 from hdloom.cache import digest
 from hdloom.errors import InputError
-from hdloom.files import StrPath
+from hdloom.files import StrPath, check_writable
 
-FORMAT_VERSION = 2
-"""Version 2 only adds to version 1: the kind `sequence`, and the array `kept`."""
+FORMAT_VERSION = 3
+"""Each version only adds to the one before. 2 has the kind `sequence` and the array `kept`; 3 has
+`bounds`, each task's clusters, and more about a table's columns."""
+
+_SIGNATURE = b'"__metadata__":{"hdloom":'
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -66,3 +69,12 @@ def require_shapes(arrays: Arrays, **shapes: tuple[int, ...]) -> None:
     for name in shapes.keys() & arrays.keys():
         if arrays[name].shape != shapes[name]:
             raise ValueError(f"{name} has the shape {arrays[name].shape}, not {shapes[name]}")
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuse a path that cannot be written, or that holds something other than a model."""
+    check_writable(path)
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if _SIGNATURE not in file.read(64):
+                raise InputError(f"{path} exists and is not a model; remove it, or write elsewhere")

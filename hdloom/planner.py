@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from hdloom import area
-from hdloom.boards.table import BOARDS, Board, Resources, find_board
+from hdloom.boards.table import BOARDS, Board, find_board
+from hdloom.boards.toolchain import Resources
 from hdloom.design import Design
 from hdloom.errors import CheckFailed, InputError, as_input_error
 from hdloom.model import Model

@@ -6,12 +6,16 @@ from typing import Any, NamedTuple
 
 from hdloom.design import Design
 from hdloom.golden.bits import Integers
+from hdloom.rtl.family import GENERIC
 from hdloom.rtl.framing import CRC_BYTES, END, ESCAPE, ESCAPED_END, ESCAPED_ESCAPE
 from hdloom.rtl.link import FRAME_OVERHEAD, HEADER, Command, ring_depth
 from hdloom.rtl.pipeline import parts
 from hdloom.rtl.ram import Image
+from hdloom.rtl.uart import MIN_CYCLES_PER_BIT
 from hdloom.sim.words import resize
 
+_CYCLES_PER_BYTE, _FASTEST_HZ = 3, 160e6
+_HEADER_BYTES, _HEADER_OFFSETS = HEADER.size // 8, [(name, field.offset) for name, field in HEADER]
 _ESCAPES = [
     (bytes([ESCAPE]), bytes([ESCAPE, ESCAPED_ESCAPE])),
     (bytes([END]), bytes([ESCAPE, ESCAPED_END])),
@@ -25,9 +29,8 @@ class Request(NamedTuple):
 
     def framed(self, sequence: int) -> bytes:
         fields = {"command": self.command, "sequence": sequence, "argument": self.argument}
-        return frame(
-            HEADER.const(fields).as_bits().to_bytes(HEADER.size // 8, "little") + self.body
-        )
+        header = sum(fields[name] << offset for name, offset in _HEADER_OFFSETS)
+        return frame(header.to_bytes(_HEADER_BYTES, "little") + self.body)
 
 
 def frame(content: bytes) -> bytes:
@@ -54,8 +57,24 @@ def _body_bytes(design: Design[Any]) -> int:
 
 def wire_bytes(design: Design[Any]) -> int:
     """Bytes that one sample puts on the busier wire, not counting escapes."""
-    reply = 2 + parts(design.result.size, 8) + 1 + CRC_BYTES
-    return max(_body_bytes(design) + FRAME_OVERHEAD, reply) + 1
+    return max(_body_bytes(design) + FRAME_OVERHEAD + 1, _reply_bytes(design))
+
+
+def _reply_bytes(design: Design[Any]) -> int:
+    return 2 + parts(design.result.size, 8) + 1 + CRC_BYTES + 1
+
+
+def sample_slots(design: Design[Any], baud: int) -> tuple[float, float]:
+    """The least and the most time that a design takes over a sample, in bytes on the wire.
+
+    The link reads a request, waits for the core and then replies. The host does not know its clock.
+    """
+    reading, replying = _CYCLES_PER_BYTE * _body_bytes(design), _reply_bytes(design) + 1
+    longest = 2 * reading + 1.2 * (design.latency(GENERIC) or 8 * design.cycles) + 100
+    return (
+        replying + (reading + design.cycles) * baud / 10 / _FASTEST_HZ,
+        2 * replying + longest / 10 / MIN_CYCLES_PER_BIT,
+    )
 
 
 def ring_words(design: Design[Any]) -> int:

@@ -1,15 +1,18 @@
 """Classifying on a board, real or simulated."""
 
 import logging
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
 import serial
 from numpy.typing import ArrayLike, NDArray
+from serial.tools import list_ports
 
 from hdloom import defaults
+from hdloom.boards.usb import USB_CHIPS
 from hdloom.driver import Driver, Port
 from hdloom.emitting import link_verilog
 from hdloom.errors import CheckFailed, InputError
@@ -54,7 +57,7 @@ def connect(
     """A driver for the design on `port`, with `model` loaded into it."""
     with simulated_port(plan(model, board)) if port == "sim" else serial_port(port, baud) as opened:
         _log.info("Loading the model")
-        yield Driver(opened, model)
+        yield Driver(opened, model, baud=0 if port == "sim" else baud)
 
 
 @contextmanager
@@ -66,17 +69,32 @@ def simulated_port(target: Target) -> Iterator[SimulatedPort]:
         yield SimulatedPort(harness, cycles_per_bit=MIN_CYCLES_PER_BIT, timeout_cycles=patience)
 
 
+def _check_baud(name: str, baud: int) -> None:
+    ids = [
+        (port.vid, port.pid)
+        for port in list_ports.comports()
+        if port.device == os.path.realpath(name)
+    ]
+    for chip in USB_CHIPS:
+        if chip.usb_id in ids:
+            chip.check(baud)
+
+
 @contextmanager
 def serial_port(name: str, baud: int) -> Iterator[Port]:
     if baud < 1:
         raise InputError(f"the baud rate must be positive, not {baud}")
     try:
+        _check_baud(name, baud)
         # Long enough for a full ring to cross the wire, and for a USB bridge to hand it over.
         port = serial.Serial(
             name, baud, timeout=0.25 + 50_000 / baud, write_timeout=30, exclusive=True
         )
     except (serial.SerialException, ValueError) as error:
         raise InputError(f"cannot open the port {name}: {error}") from error
+    # Only Linux can shorten an FTDI chip's wait, and only for some ports. The driver copes without.
+    with suppress(AttributeError, NotImplementedError, ValueError):
+        port.set_low_latency_mode(True)
     try:
         with port:
             yield port

@@ -40,6 +40,13 @@ class Schema(BaseModel, frozen=True):
         """Those of every task in turn."""
         return [label for task in self.tasks for label in task.labels]
 
+    def feature_names(self, chosen: NDArray[np.bool_]) -> list[str | int]:
+        """The columns of the `chosen` features, once each; or without a table, their positions."""
+        columns = self.table.features if self.table else ()
+        known = [column.name for column in columns for _ in column.categories or [0]]
+        positions = np.flatnonzero(chosen).tolist()
+        return list(dict.fromkeys(known[n % len(known)] if known else n for n in positions))
+
     def task_of(self, labels: NDArray[np.generic]) -> NDArray[np.int64]:
         """The task that has each label, or −1."""
         found = names.find(labels, self.labels)

@@ -28,10 +28,10 @@ def find_simulator(name: tools.Name) -> Simulator:
         return Simulator(name)
 
     def install(prefix: Path) -> None:
-        _log.info("Downloading Verilator and Icarus from conda-forge (250 MB, only once)")
-        tools.install(prefix / "env")
+        _log.info("Downloading %s from conda-forge, only once", name.title())
+        tools.install(prefix / "env", tools.PACKAGES[name])
 
-    return Simulator(name, _cached("simulators", tools.PACKAGES, install) / "env")
+    return Simulator(name, _cached("simulators", tools.PACKAGES[name], install) / "env")
 
 
 def _sources(design: Verilog, folder: Path) -> list[Path]:

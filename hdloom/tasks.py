@@ -33,8 +33,8 @@ class Sorted(NamedTuple):
     x: Numbers
     tasks: Integers
     rows: Integers
-    sources: Integers
-    """A number for the recording or the document that each came from."""
+    sources: Integers | None
+    """A number for the recording or the document that each came from, if the data says."""
 
     @property
     def groups(self) -> Integers:
@@ -45,7 +45,8 @@ class Sorted(NamedTuple):
         if chosen.all():
             return self
         x, tasks, rows, sources = self[1:]
-        return Sorted(self.schema, x[chosen], tasks[chosen], rows[chosen], sources[chosen])
+        sources = None if sources is None else sources[chosen]
+        return Sorted(self.schema, x[chosen], tasks[chosen], rows[chosen], sources)
 
 
 def sort_into_tasks(
@@ -58,11 +59,13 @@ def sort_into_tasks(
     """Tasks come from `split`, `task` or the data. They extend those of a model's `schema`."""
     data = data.checked() if isinstance(data, Dataset) else read_data(data)
     schema = schema or Schema(sample_shape=data.sample_shape, table=data.table, tasks=())
+    if (blank := data.blank()).any():
+        _log.warning("Leaving out %d samples that have no measurement", blank.sum())
+        task = None if task is None else per_sample("task", task, len(data))[~blank]
+        data = data[~blank].checked()
     labels = data.require_labels()
-    if not schema.tasks and (found := len(np.unique(labels))) > max(20, len(data) // 2):
-        raise InputError(
-            f"{len(data):,} samples have {found:,} labels, which is not a set of classes; check --label"
-        )
+    if not schema.tasks:
+        _check_classes(data)
 
     given = data.tasks if task is None else per_sample("task", task, len(data))
     if split is not None and given is not None:
@@ -106,17 +109,43 @@ def sort_into_tasks(
                 f"{which} has {amount} ({some(classes)}); it needs 2 to {MAX_CLASSES:,}"
             )
         rows[members] = names.find(labels[members], classes)
+        _check_codes(labels[members], classes)
         described.append(Task(name=name, labels=tuple(classes)))
 
     spellings = [str(label) for each in described for label in each.labels]
     by_label = (schema.split or split is not None) and len(set(spellings)) == len(spellings)
     schema = schema.model_copy(update={"tasks": tuple(described), "split": by_label})
-    sources = (
-        np.zeros(len(data), np.int64)
-        if data.recordings is None
-        else np.unique(data.recordings, return_inverse=True)[1]
-    )
+    recordings = data.recordings
+    sources = None if recordings is None else np.unique(recordings, return_inverse=True)[1]
     return Sorted(schema, data.x, tasks, rows, sources).only(tasks >= 0)
+
+
+def _check_classes(data: Dataset) -> None:
+    """Refuse labels that are measurements, or that nearly all differ."""
+    labels, column = data.require_labels(), data.table and data.table.label
+    found = len(np.unique(labels))
+    if (not column.exact if column else labels.dtype.kind == "f") and names.are_quantities(labels):
+        advice = f"give --names {column.name!r}" if column else "make them text"
+        raise InputError(
+            f"the labels are {found:,} different fractions, so this is regression and not "
+            f"classification; check --label, or {advice} if they are classes"
+        )
+    if found > max(20, len(data) // 2):
+        raise InputError(
+            f"{len(data):,} samples have {found:,} labels, which is not a set of classes; check --label"
+        )
+
+
+def _check_codes(labels: NDArray[np.generic], classes: Sequence[Label]) -> None:
+    """Refuse a short label that matches a class only when its letter case is ignored."""
+    found = np.unique(labels)
+    for label in found[names.find(found, classes, exact=True) < 0].tolist():
+        if names.is_code(label) and names.as_number(label) is None:
+            [known] = names.find(np.array([label]), classes)
+            raise InputError(
+                f"the label {label!r} could be the class {classes[known]!r} or a new one; "
+                "spell it as the model does, or give a new class a name of its own"
+            )
 
 
 def _extended(known: Sequence[Label], given: NDArray[np.generic]) -> list[Label]:

@@ -37,7 +37,7 @@ class AxiCore(wiring.Component):
     """A frame on `s_axis` is a sample, with its task in TUSER. Each gets a one-word frame on `m_axis`.
 
     That has the row, the distance and the runner-up in 32 bits each, and TUSER high if the sample
-    was bad. A write to `s_axil` that is refused, or is not of all four bytes, gets SLVERR.
+    was bad. A write to `s_axil` that is refused gets SLVERR.
     """
 
     def __init__(self, core: wiring.Component, shape: BusShape) -> None:
@@ -68,10 +68,10 @@ class AxiCore(wiring.Component):
         ]
 
         # Each ready is a register, high for the one cycle in which the transfer is carried out.
-        whole = bus.wstrb.all()
         m.d.comb += [
             bus.wready.eq(bus.awready),
-            registers.write.eq(bus.awready & whole),
+            registers.write.eq(bus.awready),
+            registers.write_bytes.eq(bus.wstrb),
             registers.write_number.eq(bus.awaddr[2:]),
             registers.write_data.eq(bus.wdata),
             registers.read_number.eq(bus.araddr[2:]),
@@ -83,7 +83,7 @@ class AxiCore(wiring.Component):
             bus.rvalid.eq(bus.arready | bus.rvalid & ~bus.rready),
         ]
         with m.If(bus.awready):
-            m.d.sync += bus.bresp.eq(Mux(registers.refused | ~whole, _SLAVE_ERROR, 0))
+            m.d.sync += bus.bresp.eq(Mux(registers.refused, _SLAVE_ERROR, 0))
         with m.If(bus.arready):
             m.d.sync += bus.rdata.eq(registers.read_data)
         return m
@@ -92,7 +92,7 @@ class AxiCore(wiring.Component):
 class WishboneCore(wiring.Component):
     """A classic Wishbone B4 slave, with word addresses. Every access takes two cycles.
 
-    A write that is refused, or is not of all four bytes, ends with `err`.
+    A write that is refused ends with `err`.
     """
 
     def __init__(self, core: wiring.Component, shape: BusShape) -> None:
@@ -103,9 +103,10 @@ class WishboneCore(wiring.Component):
         m = Module()
         m.submodules.registers = registers = self._registers
         bus, done, failed = self.wb, Signal(), Signal()
-        asked, whole = bus.cyc & bus.stb, bus.sel.all()
+        asked = bus.cyc & bus.stb
         m.d.comb += [
-            registers.write.eq(asked & ~done & bus.we & whole),
+            registers.write.eq(asked & ~done & bus.we),
+            registers.write_bytes.eq(bus.sel),
             registers.write_number.eq(bus.adr),
             registers.write_data.eq(bus.dat_w),
             registers.read_number.eq(bus.adr),
@@ -114,7 +115,7 @@ class WishboneCore(wiring.Component):
         ]
         m.d.sync += [
             done.eq(asked & ~done),
-            failed.eq(bus.we & (registers.refused | ~whole)),
+            failed.eq(bus.we & registers.refused),
             bus.dat_r.eq(registers.read_data),
         ]
         return m

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from enum import Enum, IntFlag
 
-from amaranth import Cat, Const, Module, Mux, ResetInserter, Signal
+from amaranth import Cat, Const, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from hdloom.rtl.pipeline import Counter, index, parts
+from hdloom.rtl.pipeline import Counter, index, parts, wire
 from hdloom.rtl.ram import ADDRESS
 from hdloom.rtl.whole_samples import WholeSamples
 
@@ -27,7 +27,10 @@ class Register(Enum):
     RUNNER_UP = "read", "The distance of the next nearest row"
     NEXT = "write", "Any value discards that result"
     LOAD_ADDRESS = "read, write", "memory << 28 | column << 18 | word"
-    LOAD_DATA = "write", "Writes there, and moves to the next word; refused unless IDLE"
+    LOAD_DATA = (
+        "write",
+        "Writes there, and moves to the next word; refused unless IDLE, and of all four bytes",
+    )
 
     @property
     def number(self) -> int:
@@ -80,8 +83,9 @@ class BusShape:
 class RegisterFile(wiring.Component):
     """Puts `core` behind the registers and, if `streams`, behind a pair of streams as well.
 
-    Ports: `read_data` follows `read_number` at once. A cycle with `write` high writes, unless
-    `refused` is high. Nothing ever waits. A sample on `i` has the task `i.task | TASK`.
+    Ports: `read_data` follows `read_number` at once. A cycle with `write` high writes the
+    bytes of `write_data` that `write_bytes` selects, unless `refused` is high.
+    Nothing ever waits. A sample on `i` has the task `i.task | TASK`.
     """
 
     def __init__(self, core: wiring.Component, shape: BusShape, *, streams: bool) -> None:
@@ -96,6 +100,7 @@ class RegisterFile(wiring.Component):
                 "write": In(1),
                 "write_number": In(NUMBER_BITS),
                 "write_data": In(32),
+                "write_bytes": In(4),
                 "refused": Out(1),
                 "i": self._whole.signature.members["i"],
                 "o": Out(stream.Signature(RESULT)),
@@ -153,28 +158,33 @@ class RegisterFile(wiring.Component):
                 m.d.comb += [self.refused.eq(0), strobe.eq(self.write)]
             return strobe
 
-        value = self.write_data
+        mask = Cat(bit.replicate(8) for bit in self.write_bytes)
+        value = wire(m, self.write_data & mask, name="value")
+
+        def merged(old: Value) -> Value:
+            return value | old & ~mask
+
         m.d.comb += self.refused.eq(1)
         m.d.sync += [
             flush.eq(0),
             discard.eq(written(Register.NEXT, when=by_registers & core.o.valid)),
-            core.load.valid.eq(written(Register.LOAD_DATA, when=idle)),
+            core.load.valid.eq(written(Register.LOAD_DATA, when=idle & self.write_bytes.all())),
             core.load.p.data.eq(value),
             core.load.p.address.eq(address),
         ]
         with m.If(written(Register.CONTROL)):
             m.d.sync += flush.eq((value & ControlBit.FLUSH).any())
             if self._streams:
-                m.d.sync += wanted.eq((value & ControlBit.REGISTERS).any())
+                m.d.sync += wanted.eq((merged(wanted) & ControlBit.REGISTERS).any())
         if self._streams:
             with m.If(idle):
                 m.d.sync += by_registers.eq(wanted)
-        with m.If(written(Register.TASK, when=value < shape.tasks)):
-            m.d.sync += task.eq(value)
+        with m.If(written(Register.TASK, when=merged(task) < shape.tasks)):
+            m.d.sync += task.eq(merged(task))
         with m.If(core.load.valid):
             m.d.sync += address.word.eq(address.word + 1)
         with m.If(written(Register.LOAD_ADDRESS)):
-            m.d.sync += address.eq(value)
+            m.d.sync += address.eq(merged(address.as_value()))
 
         # A word is shifted in 32 bits at a time. One that DATA_LAST cuts short spoils its frame.
         m.d.comb += shifted.eq(written(Register.DATA, Register.DATA_LAST, when=ready))

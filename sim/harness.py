@@ -70,8 +70,11 @@ def compile_harness(
         SOURCE.name,
     ]
     log = folder / "build.log"
-    with verilator.on_path(), log.open("w") as output:
-        if subprocess.run(command, cwd=folder, stdout=output, stderr=output).returncode:
+    with log.open("w") as output:
+        environment = verilator.environment()
+        if subprocess.run(
+            command, cwd=folder, env=environment, stdout=output, stderr=output
+        ).returncode:
             raise SimulatorError(f"Verilator could not build the design; see {log}")
 
 

@@ -1,14 +1,15 @@
 """Builds a design for cocotb, and runs a bench on it."""
 
 import json
+import os
+import subprocess
+import sys
 import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
 from cocotb_tools.check_results import get_results
-from cocotb_tools.runner import Runner, Verilog, get_runner
 
 from hdloom.sim.tools import Simulator, SimulatorError
 from hdloom.sim.words import Words
@@ -41,54 +42,60 @@ class BenchFailure(AssertionError):
     """The design did not do what the scenario says."""
 
 
-def _runner(simulator: Simulator) -> Runner:
-    runner = get_runner(simulator.name)
-    runner.log.disabled = True
-    return runner
+def _call(simulator: Simulator, method: str, **keywords: object) -> bool:
+    """Whether a method of cocotb's runner succeeded."""
+    script = str(Path(__file__).with_name("cocotb_call.py"))
+    command = [
+        sys.executable,
+        "-P",
+        script,
+        simulator.name,
+        method,
+        json.dumps(keywords, default=str),
+    ]
+    environment = simulator.environment() | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    return not subprocess.run(command, env=environment, capture_output=True).returncode
 
 
 def compile_bench(folder: Path, simulator: Simulator, *, sources: Sequence[Path], top: str) -> None:
     """Build, in `folder`, what `run_bench` runs."""
     log = folder / "build.log"
-    flags = simulator.flags()
-    with simulator.on_path():
-        try:
-            _runner(simulator).build(
-                sources=[Verilog(source) for source in sources],
-                hdl_toplevel=top,
-                build_dir=folder,
-                build_args=flags,
-                timescale=("1ns", "1ps"),
-                log_file=log,
-            )
-        except RuntimeError as error:
-            raise SimulatorError(
-                f"{simulator.name} could not build the design; see {log}"
-            ) from error
+    if not _call(
+        simulator,
+        "build",
+        sources=sources,
+        hdl_toplevel=top,
+        build_dir=folder,
+        build_args=simulator.flags(),
+        timescale=("1ns", "1ps"),
+        log_file=log,
+    ):
+        raise SimulatorError(f"{simulator.name} could not build the design; see {log}")
 
 
 def run_bench(
     folder: Path, simulator: Simulator, scenario: Scenario, *, top: str, bench: str = STREAM_BENCH
 ) -> int:
     """Return how many of the bench's tests ran, or raise `BenchFailure` with the first to fail."""
-    with tempfile.TemporaryDirectory() as scratch, simulator.on_path():
+    with tempfile.TemporaryDirectory() as scratch:
         script, results, log = (Path(scratch, n) for n in ("scenario.json", "results.xml", "log"))
         content = {each.name: getattr(scenario, each.name) for each in fields(scenario)}
         script.write_text(
             json.dumps(content, default=lambda f: [w[::-1].tobytes().hex() for w in f])
         )
-        with suppress(SystemExit, RuntimeError):  # Under pytest it exits; the results say why.
-            _runner(simulator).test(
-                bench,
-                top,
-                hdl_toplevel_lang="verilog",
-                build_dir=folder,
-                test_dir=scratch,
-                results_xml=str(results),
-                plusargs=[f"+scenario={script}"],
-                seed=1,
-                log_file=log,
-            )
+        _call(
+            simulator,
+            "test",
+            test_module=bench,
+            hdl_toplevel=top,
+            hdl_toplevel_lang="verilog",
+            build_dir=folder,
+            test_dir=scratch,
+            results_xml=results,
+            plusargs=[f"+scenario={script}"],
+            seed=1,
+            log_file=log,
+        )
         ran, failed = get_results(results) if results.exists() else (0, 0)
         lines = log.read_text().strip().splitlines() if log.exists() else ["no output"]
         if not ran:

@@ -5,16 +5,19 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
-from unittest import mock
 
 Name = Literal["verilator", "icarus"]
 
-PACKAGES = ("verilator 5.052.*", "iverilog 13.*", "zlib", "lz4-c", "ccache")
+PACKAGES = {
+    "verilator": ("verilator 5.052.*", "zlib", "lz4-c", "ccache"),
+    "icarus": ("iverilog 13.*",),
+}
+"""Each is installed by itself, since conda-forge builds Icarus for fewer systems."""
 _VERSIONS = {
     "verilator": (["verilator", "--version"], (5, 36)),
     "icarus": (["iverilog", "-V"], (12, 0)),
@@ -32,30 +35,25 @@ class Simulator:
     name: Name
     prefix: Path | None = None
 
-    @contextmanager
-    def on_path(self) -> Iterator[None]:
-        """Put it first on PATH. cocotb's runner takes its environment from this process alone."""
-        changes = {}
-        if self.prefix:
-            path = f"{self.prefix / 'bin'}{os.pathsep}{os.environ.get('PATH', '')}"
-            changes = {
-                "PATH": path,
-                # Every build compiles Verilator's runtime, which takes longer than most designs.
-                "OBJCACHE": "ccache",
-                "CCACHE_DIR": str(self.prefix / "ccache"),
-                # Its makefiles run the environment's Python, which must ignore cocotb's PYTHONPATH.
-                "MAKEFLAGS": r"PYTHON3=python3\ -E",
-            }
-        with mock.patch.dict(os.environ, changes):
-            yield
+    def environment(self) -> dict[str, str]:
+        """This process's environment variables, changed so that the simulator is first on PATH."""
+        if not self.prefix:
+            return dict(os.environ)
+        return dict(os.environ) | {
+            "PATH": f"{self.prefix / 'bin'}{os.pathsep}{os.environ.get('PATH', '')}",
+            # Every build compiles Verilator's runtime, which takes longer than most designs.
+            "OBJCACHE": "ccache",
+            "CCACHE_DIR": str(self.prefix / "ccache"),
+            # Its makefiles run the environment's Python, which must ignore cocotb's PYTHONPATH.
+            "MAKEFLAGS": r"PYTHON3=python3\ -E",
+        }
 
     def version(self) -> tuple[int, ...]:
         """Empty if it is not installed."""
-        command, _ = _VERSIONS[self.name]
-        with self.on_path():
-            if not shutil.which(command[0]):
-                return ()
-            banner = subprocess.run(command, capture_output=True, text=True).stdout
+        (command, _), environment = _VERSIONS[self.name], self.environment()
+        if not shutil.which(command[0], path=environment.get("PATH")):
+            return ()
+        banner = subprocess.run(command, env=environment, capture_output=True, text=True).stdout
         found = re.search(r"(\d+)\.(\d+)", banner)
         return tuple(map(int, found.groups())) if found else ()
 
@@ -65,7 +63,7 @@ class Simulator:
     def flags(self, *, waves: bool = False) -> list[str]:
         """What it takes to compile the Verilog that Amaranth emits, and Yosys's cell models."""
         if self.name == "icarus":
-            return ["-g2005"]  # As SystemVerilog, `always @*` would start at X.
+            return ["-g2005"]
         flags = [
             "-Wno-lint",
             "-Wno-UNOPTFLAT",
@@ -82,8 +80,8 @@ class Simulator:
         return flags
 
 
-def install(prefix: Path, packages: Sequence[str] = PACKAGES) -> None:
-    """By default both simulators, with a compiler of their own."""
+def install(prefix: Path, packages: Sequence[str]) -> None:
+    """Make a conda environment of these packages from conda-forge."""
     import rattler
 
     async def solve_and_install() -> None:
@@ -92,7 +90,8 @@ def install(prefix: Path, packages: Sequence[str] = PACKAGES) -> None:
         await rattler.install(records, prefix, show_progress=False)
 
     try:
-        asyncio.run(solve_and_install())
+        with ThreadPoolExecutor(1) as thread:  # A notebook's own thread already runs an event loop.
+            thread.submit(asyncio.run, solve_and_install()).result()
     except Exception as error:  # Rattler's errors share no narrower base.
         raise SimulatorError(
             "could not download the simulators from conda-forge; put Verilator 5.036 or later "

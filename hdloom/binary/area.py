@@ -3,7 +3,7 @@
 from functools import cache
 
 from hdloom import area
-from hdloom.boards.table import Resources
+from hdloom.boards.toolchain import Resources
 from hdloom.rtl.associative_memory import SearchShape
 from hdloom.rtl.encoder import EncoderShape
 from hdloom.rtl.family import Family

@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 from hdloom.binary.area import encoder_area, search_area
 from hdloom.binary.model import BinaryModel
 from hdloom.binary.searching_design import Folding, SearchingDesign, byte_beat
-from hdloom.boards.table import Resources
+from hdloom.boards.toolchain import Resources
 from hdloom.design import Design
 from hdloom.errors import InputError
 from hdloom.golden.encoder import even_segments

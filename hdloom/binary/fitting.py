@@ -9,17 +9,20 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from hdloom.binary.model import BinaryModel, TaskState, Trial, Validation, keyed_states, superpose
+from hdloom.binary.model import BinaryModel, TaskState, Trial, keyed_states, superpose
+from hdloom.binary.scoring import class_labels, validate
 from hdloom.data.dataset import Dataset
 from hdloom.data.missing import filled, medians
-from hdloom.errors import check_range
+from hdloom.data.ranges import bounds_of
+from hdloom.errors import check_range, some
 from hdloom.golden import rules
 from hdloom.golden.bits import Bits, Integers, Numbers, Packed, batches, packed_words
 from hdloom.golden.classifier import Classifier
+from hdloom.golden.clusters import Clusters
 from hdloom.golden.encoder import Encoder, even_segments
 from hdloom.golden.ngram import NGramEncoder
 from hdloom.golden.quantiser import Quantiser
-from hdloom.sampling import calibration_samples
+from hdloom.sampling import HeldOut, calibration_samples
 from hdloom.schema import Schema
 from hdloom.tasks import Sorted
 
@@ -37,11 +40,19 @@ class Recipe(NamedTuple):
     rng: np.random.Generator
 
 
-def usual_levels(x: Numbers, rule: str) -> int:
-    """16, unless there are too many features to spare the dimensions. Black and white needs 2."""
-    if x.shape[1] <= 128:
-        return 16
+def usual_levels(x: Numbers, rule: str, classes: int = 2) -> int:
+    """The number of levels that suits these samples.
+
+    That is 16, or more if a few features must tell many classes apart. Above 128 graded features
+    there are too few dimensions for so many, and black and white needs only 2.
+    """
     low, high = x.min(axis=0).astype(np.float64), x.max(axis=0).astype(np.float64)
+    graded = int(((low < x) & (x < high)).any(axis=0).sum())
+    if x.shape[1] > 128 and not graded:
+        return 2
+    if graded <= 128:
+        wanted = 4 * classes ** (1 / max(1, graded)) if graded else 0
+        return int(np.clip(1 << int(wanted - 1).bit_length(), 16, MAX_LEVELS))
     if np.mean(np.abs(x - (low + high) / 2) < 0.3 * (high - low)) < 0.1:
         return 2
     return 8 if rule == "learned" else 4
@@ -62,7 +73,8 @@ def calibrate(
     # The rows of a window are much alike, so one of each is enough.
     x = samples.x[chosen].reshape(len(chosen), steps, -1)[np.arange(len(chosen)), chosen % steps]
     x = filled(x, fill := medians(x[: len(typical)]))
-    levels = usual_levels(x, rule) if levels is None else operator.index(levels)
+    classes = max(samples.schema.row_counts)
+    levels = usual_levels(x, rule, classes) if levels is None else operator.index(levels)
     check_range("levels", levels, 2, MAX_LEVELS)
     quantiser = Quantiser.quantiles(x, levels)
     if features is not None and features < len(fill):
@@ -71,7 +83,7 @@ def calibrate(
     encoder = Encoder.random(
         len(quantiser.cuts), even_segments(dim, levels), np.random.default_rng([seed, 1])
     )
-    return fill, quantiser, encoder.calibrated(quantiser(x)) if rule == "margin" else encoder
+    return fill, quantiser, encoder.calibrated(quantiser(x), rng) if rule == "margin" else encoder
 
 
 def encode(
@@ -98,11 +110,7 @@ def refined(
     state: TaskState, queries: Packed, rows: Integers, rng: np.random.Generator, features: float
 ) -> TaskState:
     """The same task, learned by the `margin` rule."""
-    counters = rules.first_counters(state.tallies, state.samples)
-    if features <= 8:
-        # So few features make many dimensions alike. Unless they start apart they move in step,
-        # and act as a single one-bit weight.
-        counters = counters + rng.integers(-100, 101, counters.shape)
+    counters = rules.first_counters(state.tallies, state.samples, features, rng)
     return state._replace(counters=rules.refine(counters, queries, rows, rng))
 
 
@@ -113,11 +121,27 @@ def learn_task(
     classes: int,
     dim: int,
     rng: np.random.Generator,
-    features: float = np.inf,
+    features: float,
 ) -> TaskState:
     """One task from nothing, by `bundle` or else by `margin`."""
     state = tallied(queries, rows, classes, dim)
     return state if rule == "bundle" else refined(state, queries, rows, rng, features)
+
+
+def summarised(
+    state: TaskState, queries: Packed, rows: Integers, rng: np.random.Generator
+) -> TaskState:
+    """The same task, with these queries added to its clusters."""
+    classes, dim = state.counters.shape
+    clusters = state.clusters or Clusters.none(dim)
+    return state._replace(clusters=clusters.extended(queries, rows, classes, rng))
+
+
+def varying_inputs(encoder: Encoder | NGramEncoder) -> int:
+    """About how many separate inputs a query is made from."""
+    if isinstance(encoder, Encoder):
+        return encoder.features
+    return encoder.steps * (encoder.step.features if encoder.step else 1)
 
 
 def fit(
@@ -128,7 +152,7 @@ def fit(
     quantiser: Any,
     encoder: Encoder | NGramEncoder,
     *,
-    held: Bits,
+    held: HeldOut,
     tainted: Bits | None = None,
     votes: Integers | None = None,
 ) -> M:
@@ -140,7 +164,10 @@ def fit(
     tasks = samples.schema.tasks
     check_counters(samples.schema, recipe.dim)
     queries = encode(samples.x, fill, quantiser, encoder)
-    features = encoder.features if isinstance(encoder, Encoder) else max(len(fill), encoder.steps)
+    features, bounds = (
+        varying_inputs(encoder),
+        None if samples.schema.is_text else bounds_of(samples.x),
+    )
 
     def lessons(chosen: Bits) -> list[tuple[Packed, Integers]]:
         members = (chosen & (samples.tasks == number) for number in range(len(tasks)))
@@ -162,27 +189,47 @@ def fit(
                 for state, lesson in zip(states, lessons(chosen), strict=True)
             ]
         classifier = Classifier(encoder, superpose(recipe.rule, states))
-        return kind(samples.schema, fill, recipe.rule, quantiser, classifier, tuple(states))
+        return kind(
+            samples.schema, fill, recipe.rule, quantiser, classifier, tuple(states), bounds=bounds
+        )
 
-    unseen = held if tainted is None else held | tainted
+    unseen = held.chosen if tainted is None else held.chosen | tainted
     most, trial = tallies(~unseen), None
-    if held.any() and all(state.samples.all() for state in most):
+    if held.chosen.any() and all(state.samples.all() for state in most):
         trial = model_of(most, ~unseen)
-    everything = [
-        TaskState(*map(np.add, *pair)) for pair in zip(most, tallies(unseen), strict=True)
-    ]
-    model = model_of(everything, np.ones_like(held))
-    return _validated(model, trial, samples.only(held), queries[held]) if trial else model
+    everything, states = np.ones_like(unseen), []
+    for first, rest, lesson in zip(most, tallies(unseen), lessons(everything), strict=True):
+        state = TaskState(
+            counts := first.tallies + rest.tallies, counts, first.samples + rest.samples
+        )
+        states.append(state if recipe.rule == "bundle" else summarised(state, *lesson, recipe.rng))
+    model = replace(model_of(states, everything), remarks=_remarks(samples, held, bool(trial)))
+    if not trial:
+        return model
+    return _validated(model, trial, samples.only(held.chosen), queries[held.chosen])
+
+
+def _remarks(samples: Sorted, held: HeldOut, scored: bool) -> tuple[str, ...]:
+    """What the held-out figure leaves out, or why there is none."""
+    if not held.chosen.any():
+        return ("No accuracy is given: every class has too few samples to hold any out",)
+    if not scored:
+        return ("No accuracy is given: all of some class's windows overlap those held out",)
+    remarks = []
+    if (unscored := ~np.isin(samples.groups, samples.groups[held.chosen])).any():
+        labels = some(class_labels(samples.only(unscored)))
+        remarks.append(f"Not scored, for lack of samples to hold out: {labels}")
+    if held.parted.any():
+        labels = some(class_labels(samples.only(held.parted)))
+        remarks.append(f"No whole recording could be held out of {labels}; new ones may score less")
+    return tuple(remarks)
 
 
 def _validated(model: M, trial: M, held: Sorted, queries: Packed) -> M:
     answers = trial.classifier.memory.distances(queries, held.tasks).argmin(axis=1)
-    commonest = np.array([state.samples.argmax() for state in trial.states])[held.tasks]
-    accuracy, majority = (float(np.mean(rows == held.rows)) for rows in (answers, commonest))
+    commonest = np.array([state.samples.argmax() for state in trial.states])
     task_names = np.array([task.name for task in held.schema.tasks])[held.tasks]
     data = Dataset(
         held.x, model.labels(held.rows, held.tasks), task_names, held.schema.sample_shape
     )
-    return replace(
-        model, validation=Validation(accuracy, majority, len(data)), trial=Trial(trial, data)
-    )
+    return replace(model, validation=validate(held, answers, commonest), trial=Trial(trial, data))

@@ -5,12 +5,8 @@ import numpy as np
 from hdloom.golden.bits import Bits
 from hdloom.tasks import Sorted
 
-
-def of_the_same_source(samples: Sorted, held: Bits) -> Bits:
-    """The rest of each held recording or document, unless that would leave its class nothing."""
-    parts = samples.groups * (samples.sources.max() + 1) + samples.sources
-    related = np.isin(parts, parts[held])
-    return held | related & np.isin(samples.groups, samples.groups[~related])
+_RUN = 8
+"""So many rows in a row seldom recur by chance, even from a coarse converter."""
 
 
 def overlapping(held: Bits, steps: int, stride: int) -> Bits:
@@ -21,9 +17,15 @@ def overlapping(held: Bits, steps: int, stride: int) -> Bits:
 
 
 def sharing_rows(samples: Sorted, held: Bits, steps: int) -> Bits:
-    """The same for windows in any order. A row that is in more than `steps` is just a common value."""
+    """Of windows in any order, those that share a run of rows with a held one.
+
+    A run that is in more than `steps` windows is just a common pattern, such as silence.
+    """
     bits = samples.x.astype(np.float64).view(np.uint64).reshape(len(held), steps, -1)
-    mixers = np.random.default_rng(0).integers(2**64, size=bits.shape[2], dtype=np.uint64)
-    hashes = (bits ^ bits >> 29) @ mixers
-    _, rows, uses = np.unique(hashes, return_inverse=True, return_counts=True)
-    return np.asarray(held | (np.isin(rows, rows[held]) & (uses[rows] <= steps)).any(axis=1))
+    mixers = np.random.default_rng(0).integers(2**63, size=(_RUN, bits.shape[2]), dtype=np.uint64)
+    mixed, run = bits ^ bits >> np.uint64(29), int(np.clip(steps // 4, 1, _RUN))
+    hashes = np.sum(
+        [mixed[:, n : steps - run + n + 1] @ (2 * mixers[n] + 1) for n in range(run)], 0
+    )
+    _, runs, uses = np.unique(hashes, return_inverse=True, return_counts=True)
+    return np.asarray(held | (np.isin(runs, runs[held]) & (uses[runs] <= steps)).any(axis=1))

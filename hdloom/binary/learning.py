@@ -7,18 +7,29 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdloom import defaults
-from hdloom.binary.fitting import check_counters, encode, learn_task, tallied
+from hdloom.binary import fitting
 from hdloom.binary.model import BinaryModel, TaskState, superpose
-from hdloom.errors import InputError, check_seed
+from hdloom.binary.scoring import Progress
+from hdloom.data.missing import filled
+from hdloom.data.ranges import bounds_of, mostly_outside
+from hdloom.errors import InputError, check_seed, some
 from hdloom.golden import rules
-from hdloom.golden.bits import Integers, Packed
+from hdloom.golden.bits import Bits, Integers, Packed, pack
+from hdloom.golden.clusters import Clusters
+from hdloom.golden.hamming import all_distances
+from hdloom.golden.quantiser import Quantiser
 from hdloom.model import Data, Model
-from hdloom.tasks import Split, sort_into_tasks
+from hdloom.sampling import hold_out
+from hdloom.tasks import Sorted, Split, sort_into_tasks
 
 _log = logging.getLogger(__name__)
 
 _REHEARSED = 2000, 20_000
 """The least and the most made-up samples that stand in for the old data."""
+_ENOUGH_TO_SCORE = 20
+_ONE_CLASS_ACCURACY = 0.8
+_TOLERABLE_LOSS = 0.03
+"""Of accuracy, to values beyond a model's range."""
 
 
 def learn(
@@ -34,7 +45,8 @@ def learn(
 ) -> BinaryModel:
     """A new model that also knows `data`. The cut points and the encoder stay as they are.
 
-    `forget` drops the old tasks first. With a `port`, new tasks are learned on that board.
+    `forget` drops the old tasks first. With a `port`, new tasks are learned on that board. The new
+    model's `progress` is its accuracy on `data`, before and after.
     """
     if not isinstance(model, BinaryModel):
         raise InputError("only a binary model can go on learning")
@@ -44,28 +56,61 @@ def learn(
         model = replace(
             model, schema=model.schema.model_copy(update={"tasks": (), "split": False}), states=()
         )
-    samples = sort_into_tasks(
-        model.samples(data, labelled=True, part="train"), split, task=task, schema=model.schema
-    )
-    check_counters(samples.schema, model.dim)
-    rng, encoder = np.random.default_rng(seed), model.classifier.encoder
-    if port is not None:
+    data = model.samples(data, labelled=True, part="train")
+    for column, values in data.unknown.items():
+        raise InputError(
+            f"column {column!r} has {some(values)}, for which the model has no input; "
+            "train afresh on the old and the new data"
+        )
+    samples = sort_into_tasks(data, split, task=task, schema=model.schema)
+    fitting.check_counters(samples.schema, model.dim)
+    # Lessons in a row must not all draw the same random numbers.
+    rng = np.random.default_rng([seed, sum(int(state.samples.sum()) for state in model.states)])
+    queries = fitting.encode(samples.x, model.fill, model.quantiser, model.classifier.encoder)
+
+    held = hold_out(samples, rng.random(len(queries))).chosen
+    spared = port is None and held.sum() >= _ENOUGH_TO_SCORE
+    if port is None:
+        grown = _taught(model, samples, queries, rng)
+    else:
         from hdloom.binary.on_chip import learn_on_chip  # Amaranth is slow to import.
 
-        return learn_on_chip(model, samples, port, baud, rng)
+        grown = learn_on_chip(model, samples, port, baud, rng)
+    grown = _with_wider_bounds(model, grown, samples, queries, rng)
+    trial = _taught(model, samples.only(~held), queries[~held], rng) if spared else grown
+    scored = held if spared else np.ones_like(held)
+    before, after = (
+        _accuracy(each, samples.only(scored), queries[scored]) for each in (model, trial)
+    )
+    return replace(grown, progress=Progress(before, after, int(scored.sum()), bool(spared)))
 
-    queries, states = encode(samples.x, model.fill, model.quantiser, encoder), list(model.states)
+
+def _accuracy(model: BinaryModel, samples: Sorted, queries: Packed) -> float:
+    """Samples of a task that the model lacks count as wrong."""
+    known = samples.tasks < len(model.states)
+    answers = model.classifier.memory.distances(queries[known], samples.tasks[known]).argmin(axis=1)
+    return float(np.sum(answers == samples.rows[known]) / len(known))
+
+
+def _taught(
+    model: BinaryModel, samples: Sorted, queries: Packed, rng: np.random.Generator
+) -> BinaryModel:
+    states, features = list(model.states), fitting.varying_inputs(model.classifier.encoder)
     for number in np.unique(samples.tasks).tolist():
         _log.info("Learning task %r", samples.schema.tasks[number].name)
         members, classes = samples.tasks == number, len(samples.schema.tasks[number].labels)
         lesson = queries[members], samples.rows[members]
         if number < len(states):
-            states[number] = _continued(model.rule, states[number], *lesson, classes, rng)
+            state = _continued(model.rule, states[number], *lesson, classes, rng, features)
         else:
-            states.append(
-                learn_task(model.rule, *lesson, classes, model.dim, rng, model.core_inputs)
-            )
+            state = fitting.learn_task(model.rule, *lesson, classes, model.dim, rng, features)
+        summarised = state if model.rule == "bundle" else fitting.summarised(state, *lesson, rng)
+        states[number : number + 1] = [summarised]
     return model.grown(samples.schema, states, superpose(model.rule, states))
+
+
+def _clusters(state: TaskState) -> Clusters:
+    return state.clusters or Clusters.of_classes(state.tallies, state.samples)
 
 
 def _continued(
@@ -75,32 +120,81 @@ def _continued(
     rows: Integers,
     classes: int,
     rng: np.random.Generator,
+    features: int,
 ) -> TaskState:
+    """A task that has also learned these queries."""
     dim, known = old.counters.shape[1], len(old.counters)
-    new = tallied(queries, rows, classes, dim)
-    tallies, samples = new.tallies.copy(), new.samples.copy()
+    _, tallies, samples, _ = fitting.tallied(queries, rows, classes, dim)
     tallies[:known] += old.tallies
     samples[:known] += old.samples
     if rule == "bundle":
         return TaskState(tallies, tallies, samples)
 
     # Made-up queries stand in for the old data, in its proportion to the new where that is practical.
-    before = old.samples.sum()
-    made_up = int(np.clip(before, *_REHEARSED))
-    wanted = rng.choice(known, made_up, p=old.samples / before)
-    repeated = round(made_up * len(rows) / before) if len(rows) < before else 0
+    before, clusters = old.samples.sum(), _clusters(old)
+    rehearsed, wanted = clusters.rehearse(int(np.clip(before, *_REHEARSED)), rng)
+    repeated = min(round(len(wanted) * len(rows) / before), _REHEARSED[1])
     real = np.arange(max(len(rows), repeated)) % len(rows)
-    rehearsed = rules.rehearse(queries, rows, wanted, tallies / samples[:, None], rng)
     lessons = np.concatenate([queries[real], rehearsed]), np.concatenate([rows[real], wanted])
 
-    counters = old.counters
-    if classes > known:  # New rows find their place among the old ones, which hold still.
-        size = max(1, round(np.abs(counters).mean()))
-        first = rules.scaled(rules.first_counters(tallies, samples), size)
-        counters = np.concatenate([counters, first[known:]])
-        counters = rules.refine(counters, *lessons, rng, frozen=known)
-    if familiar := np.sum(rows < known) / samples.sum():
-        # A few samples move the counters only a little.
-        change = rules.refine(counters, *lessons, rng) - counters
-        counters = np.rint(counters + np.sqrt(familiar) * change).astype(np.int64)
-    return TaskState(counters, tallies, samples)
+    first = rules.first_counters(tallies, samples, features, rng)
+    size = max(1, round(np.abs(old.counters).mean()))
+    counters = np.concatenate([old.counters, rules.scaled(first, size)[known:]])
+    # A few samples move the counters only a little. Rounding at random keeps that little on average.
+    share = 1 if classes > known else (len(rows) / samples.sum()) ** 0.7
+    change = share * (rules.refine(counters, *lessons, rng) - counters)
+    counters = np.floor(counters + change + rng.random(counters.shape)).astype(np.int64)
+    return TaskState(counters, tallies, samples, clusters)
+
+
+def _with_wider_bounds(
+    old: BinaryModel, grown: BinaryModel, samples: Sorted, queries: Packed, rng: np.random.Generator
+) -> BinaryModel:
+    """`grown`, with bounds that take in the samples. It is refused if their values did it harm.
+
+    All values beyond a feature's last cut point look alike, to each other and to the old ones there.
+    """
+    if old.bounds is None:
+        return grown
+    classes = (samples.x[samples.groups == group] for group in np.unique(samples.groups))
+    outside: Bits = np.any([mostly_outside(x, old.bounds) for x in classes], axis=0)
+    if outside.any():
+        shortfall = _attainable(old, samples, rng) - _accuracy(grown, samples, queries)
+        if max(shortfall, _forgotten(old, grown, rng)) > _TOLERABLE_LOSS:
+            raise InputError(
+                f"the values of {some(samples.schema.feature_names(outside))} lie beyond the model's "
+                "range, where it cannot tell them apart; train afresh on the old and the new data"
+            )
+    return replace(grown, bounds=bounds_of(np.vstack([old.bounds, bounds_of(samples.x)])))
+
+
+def _attainable(model: BinaryModel, samples: Sorted, rng: np.random.Generator) -> float:
+    """The accuracy on these samples of a like model with cut points of their own."""
+    _, groups = np.unique(samples.groups, return_inverse=True)
+    if not groups.any():
+        return _ONE_CLASS_ACCURACY
+    quantiser = model.quantiser
+    assert isinstance(quantiser, Quantiser)
+    x = filled(samples.x, model.fill)
+    kept = x if quantiser.kept is None else x[:, quantiser.kept]
+    quantiser = replace(quantiser, cuts=Quantiser.quantiles(kept, quantiser.levels).cuts)
+    queries = fitting.encode(x, model.fill, quantiser, model.classifier.encoder)
+    features = fitting.varying_inputs(model.classifier.encoder)
+    counters = fitting.learn_task(
+        model.rule, queries, groups, groups.max() + 1, model.dim, rng, features
+    ).counters
+    return float(np.mean(all_distances(queries, pack(counters > 0)).argmin(axis=1) == groups))
+
+
+def _forgotten(old: BinaryModel, grown: BinaryModel, rng: np.random.Generator) -> float:
+    """The most accuracy that any old task has lost, on made-up queries."""
+    losses = [0.0]
+    for task, state in enumerate(old.states):
+        queries, rows = _clusters(state).rehearse(_REHEARSED[0], rng)
+        memories, tasks = (
+            (each.classifier.memory for each in (old, grown)),
+            np.full(len(rows), task),
+        )
+        before, after = (each.distances(queries, tasks).argmin(axis=1) == rows for each in memories)
+        losses.append(before.mean() - after.mean())
+    return max(losses)

@@ -11,7 +11,7 @@ import numpy as np
 from hdloom.binary.area import learner_area
 from hdloom.binary.design import BinaryDesign
 from hdloom.binary.model import BinaryModel
-from hdloom.boards.table import Resources
+from hdloom.boards.toolchain import Resources
 from hdloom.golden.bits import Integers
 from hdloom.golden.classifier import Classifier
 from hdloom.golden.learner import LearnerState

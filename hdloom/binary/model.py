@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
+from hdloom.binary.scoring import Progress, Validation
 from hdloom.data.dataset import Dataset
 from hdloom.data.missing import filled
 from hdloom.errors import InputError, check_range
@@ -14,6 +15,7 @@ from hdloom.golden import rules
 from hdloom.golden.associative_memory import AssociativeMemory, keyed_sum
 from hdloom.golden.bits import Integers, Numbers, bipolar, pack, packed_words, unpack
 from hdloom.golden.classifier import Classifier
+from hdloom.golden.clusters import Clusters
 from hdloom.golden.encoder import Encoder
 from hdloom.golden.learner import SUM_LIMIT, VOTE, LearnerState
 from hdloom.golden.quantiser import Quantiser
@@ -36,15 +38,11 @@ class TaskState(NamedTuple):
     """`(classes, dim)`; the ones minus the zeros of all its samples so far."""
     samples: Integers
     """`(classes,)`."""
+    clusters: Clusters | None = None
+    """A summary of its queries, for the rules that rehearse them."""
 
 
-class Validation(NamedTuple):
-    """On samples that were held out of training."""
-
-    accuracy: float
-    majority_rate: float
-    """The accuracy of always naming the task's commonest class."""
-    samples: int
+_COUNTS = TaskState._fields[:3]
 
 
 class Trial(NamedTuple):
@@ -89,6 +87,8 @@ class BinaryModel(Model):
     """The tasks and rows that its hardware has room to learn. It is not saved."""
     trial: Trial | None = None
     """What gave `validation`. It is not saved."""
+    progress: Progress | None = None
+    """What `learn` did for it. It is not saved."""
 
     def require_counters(self) -> None:
         if self.rule == "imported":
@@ -113,6 +113,7 @@ class BinaryModel(Model):
             states=tuple(states),
             validation=None,
             trial=None,
+            remarks=(),
         )
 
     def learner_state(self) -> LearnerState:
@@ -148,11 +149,18 @@ class BinaryModel(Model):
 
     def dump(self) -> tuple[dict[str, Any], Arrays]:
         (description, arrays), memory = self._dump_encoding(), self.classifier.memory
-        states = zip(TaskState._fields, zip(*self.states, strict=True), strict=True)
+        states = zip(_COUNTS, zip(*self.states, strict=True), strict=False)
+        clusters = {
+            f"clusters{task}.{name}": array
+            for task, state in enumerate(self.states)
+            if state.clusters
+            for name, array in state.clusters._asdict().items()
+        }
         validation = self.validation and self.validation._asdict()
         return {"rule": self.rule, "validation": validation, **description}, {
             "rows": pack(np.stack([memory.rows, *memory.finer])),
             **{name: np.concatenate(parts).astype(np.int32) for name, parts in states},
+            **clusters,
             **arrays,
         }
 
@@ -170,7 +178,8 @@ class BinaryModel(Model):
         rows, *finer = unpack(arrays["rows"], encoder.dim)
         memory = AssociativeMemory(rows, row_counts, tuple(finer))
         ends = np.cumsum(row_counts)[:-1]
-        states = map(TaskState, *(np.split(arrays[name], ends) for name in TaskState._fields))
+        clusters = (_restore_clusters(arrays, n, encoder.dim) for n in range(len(row_counts)))
+        states = map(TaskState, *(np.split(arrays[name], ends) for name in _COUNTS), clusters)
         return cls(
             schema,
             arrays["fill"],
@@ -192,6 +201,14 @@ class BinaryModel(Model):
         """The quantiser and the encoder."""
         quantiser = Quantiser(arrays["cuts"], arrays.get("kept"))
         return quantiser, restore_encoder(len(quantiser.cuts), description, arrays)
+
+
+def _restore_clusters(arrays: Arrays, task: int, dim: int) -> Clusters | None:
+    means, sizes, rows = (f"clusters{task}.{name}" for name in Clusters._fields)
+    if sizes not in arrays:
+        return None
+    require_shapes(arrays, **{means: (len(arrays[sizes]), dim), rows: arrays[sizes].shape})
+    return Clusters(arrays[means], arrays[sizes], arrays[rows])
 
 
 def dump_encoder(encoder: Encoder) -> tuple[dict[str, Any], Arrays]:

@@ -10,7 +10,7 @@ import numpy as np
 from hdloom.binary.area import search_area, sequence_area
 from hdloom.binary.searching_design import Folding, SearchingDesign, byte_beat, level_bits
 from hdloom.binary.sequence_model import SequenceModel
-from hdloom.boards.table import Resources
+from hdloom.boards.toolchain import Resources
 from hdloom.golden.bits import Integers
 from hdloom.golden.encoder import even_segments
 from hdloom.golden.ngram import BLANK

@@ -1,9 +1,10 @@
 """A binary model of text, or of windows of sensor rows."""
 
 import logging
+import unicodedata
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,6 +68,15 @@ class Alphabet:
     def levels(self) -> int:
         return int(self.symbols.max()) + 1
 
+    @property
+    def form(self) -> Literal["NFC", "NFD"]:
+        """How accents are encoded: composed, unless it has only loose ones."""
+        known = "".join(map(chr, self.characters.tolist()))
+        loose = any(map(unicodedata.combining, known)) and unicodedata.is_normalized(
+            "NFD", " ".join(known)
+        )
+        return "NFD" if loose else "NFC"
+
     @cached_property
     def _table(self) -> NDArray[np.uint16]:
         table = np.full(int(self.characters[-1]) + 2, BLANK, np.uint16)
@@ -100,7 +110,8 @@ class SequenceModel(BinaryModel):
         steps, stride = self.grams.steps, self.schema.stride
         if stride and data.x.shape[1] * steps == self.features and len(data.sample_shape) < 2:
             return windows(data, steps, stride, one_label=training)
-        if data.is_text:
+        if isinstance(self.quantiser, Alphabet):
+            data = data.normalised(self.quantiser.form)
             data = pieces(data, steps) if training else data
             self._check_alphabet(data, training=training)
         return data

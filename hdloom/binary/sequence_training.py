@@ -3,7 +3,7 @@
 import numpy as np
 
 from hdloom.binary.fitting import Recipe, calibrate, fit
-from hdloom.binary.leaks import of_the_same_source, overlapping, sharing_rows
+from hdloom.binary.leaks import overlapping, sharing_rows
 from hdloom.binary.sequence_model import Alphabet, SequenceModel, check_lengths
 from hdloom.data.dataset import Dataset
 from hdloom.data.windows import pieces, windows
@@ -58,14 +58,12 @@ def _steps(data: Dataset, window: int | None) -> int:
 def _on_texts(
     data: Dataset, split: Split | None, recipe: Recipe, encoder: NGramEncoder
 ) -> SequenceModel:
-    samples = sort_into_tasks(pieces(data, encoder.steps), split)
+    samples = sort_into_tasks(pieces(data.normalised("NFC"), encoder.steps), split)
     if not samples.x.any():
         raise InputError("every text is empty")
-    held = hold_out(samples, recipe.rng.random(samples.sources.max() + 1)[samples.sources])
-    alphabet, tainted = Alphabet.of(samples.x, encoder.steps), of_the_same_source(samples, held)
-    return fit(
-        SequenceModel, samples, recipe, np.zeros(1), alphabet, encoder, held=held, tainted=tainted
-    )
+    held = hold_out(samples, recipe.rng.random(len(samples.x)))
+    alphabet = Alphabet.of(samples.x, encoder.steps)
+    return fit(SequenceModel, samples, recipe, np.zeros(1), alphabet, encoder, held=held)
 
 
 def _on_windows(
@@ -77,12 +75,12 @@ def _on_windows(
     )
     samples = samples._replace(schema=samples.schema.model_copy(update={"stride": stride}))
     held = hold_out(samples, -np.arange(len(samples.x)))
-    tainted = of_the_same_source(samples, held) | (
-        overlapping(held, steps, stride) if uncut else sharing_rows(samples, held, steps)
+    singles = held.chosen if samples.sources is None else held.parted
+    tainted = (
+        overlapping(singles, steps, stride) if uncut else sharing_rows(samples, singles, steps)
     )
-    fill, quantiser, step = calibrate(
-        samples, ~held if tainted.all() else ~tainted, recipe, steps=steps
-    )
+    seen = ~(held.chosen | tainted)
+    fill, quantiser, step = calibrate(samples, seen if seen.any() else ~seen, recipe, steps=steps)
     return fit(
         SequenceModel,
         samples,

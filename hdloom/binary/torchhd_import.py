@@ -92,9 +92,9 @@ def from_torchhd(
     data = Dataset.from_arrays(samples)
     ours = model.predict(data)
     cosines, theirs = _unit(weights), []
-    for x in torch.tensor(data.x):
+    for x in torch.tensor(data.x, device=keys.weight.device):
         bundled = torchhd.multiset(torchhd.bind(keys.weight, levels(x)))
-        vector = torchhd.normalize(bundled).detach().numpy()
+        vector = torchhd.normalize(bundled).detach().cpu().numpy()
         signs = 1 - 2.0 * vector if keys.vsa == "BSC" else vector
         theirs.append(labels[np.argmax(cosines @ signs)])
     changed = int(np.sum(ours != np.array(theirs)))

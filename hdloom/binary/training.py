@@ -1,6 +1,7 @@
 """Training a binary HDC model."""
 
 import operator
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,14 +10,18 @@ from hdloom.binary.model import BinaryModel
 from hdloom.binary.sequence_training import train_on_sequences
 from hdloom.data.dataset import MAX_FEATURES, Dataset
 from hdloom.data.missing import filled
+from hdloom.data.ranges import follows_rows
 from hdloom.data.source import read_data
-from hdloom.errors import InputError, check_range, check_seed, require_torch
+from hdloom.errors import InputError, check_range, check_seed, require_torch, some
+from hdloom.golden.bits import Bits
 from hdloom.model import Data
-from hdloom.sampling import hold_out
-from hdloom.tasks import Split, sort_into_tasks
+from hdloom.sampling import HeldOut, hold_out
+from hdloom.tasks import Sorted, Split, sort_into_tasks
 
 RULES = ("margin", "bundle", "learned")
 MAX_DIM = 1 << 17
+_LEARNED_HELD_OUT = 2000
+"""The `learned` rule never sees the samples that it holds out, so it spares fewer."""
 
 
 def train(
@@ -47,7 +52,7 @@ def train(
     dim = (512 if rule == "learned" else 2048) if dim is None else operator.index(dim)
     check_range("dim", dim, 1, MAX_DIM)
     check_seed(seed)
-    check_range("epochs", epochs := 60 if epochs is None else epochs, 1, 10_000)
+    check_range("epochs", passes := 60 if epochs is None else epochs, 1, 10_000)
     recipe = Recipe(rule, dim, levels, seed, np.random.default_rng(seed))
     signal = bool(window or ngram)
     data = data.checked() if isinstance(data, Dataset) else read_data(data, signal=signal)
@@ -62,18 +67,45 @@ def train(
         raise InputError(f"--shift needs images, and these samples have the shape {shape}")
     check_range("shift", shift, 0, min(shape[:2]) // 2)
     check_range("features", 1 if features is None else features, 1, MAX_FEATURES)
-    held = hold_out(samples, recipe.rng.random(len(samples.x)))
-    fill, quantiser, encoder = calibrate(samples, ~held, recipe, features=features)
-    votes = None
-    if rule == "learned":
+    ranks = recipe.rng.random(len(samples.x))
+    held = (
+        hold_out(samples, ranks, _LEARNED_HELD_OUT)
+        if rule == "learned"
+        else hold_out(samples, ranks)
+    )
+    fill, quantiser, encoder = calibrate(samples, ~held.chosen, recipe, features=features)
+
+    def fitted(among: Bits, held: HeldOut) -> BinaryModel:
+        """A model whose encoder, if that is learned, has seen only the samples `among`."""
+        if rule != "learned":
+            return fit(BinaryModel, samples, recipe, fill, quantiser, encoder, held=held)
         from hdloom.binary import learned
 
-        rest = samples.only(~held)
+        rest = samples.only(among)
         rest = rest._replace(x=filled(rest.x, fill))
-        segments = encoder.segments
-        network = learned.fit(rest, quantiser, segments, shift=shift, epochs=epochs, seed=seed)
-        encoder, votes = network.export()
-    return fit(BinaryModel, samples, recipe, fill, quantiser, encoder, held=held, votes=votes)
+        network = learned.fit(
+            rest, quantiser, encoder.segments, shift=shift, epochs=passes, seed=seed
+        )
+        trained, votes = network.export()
+        return fit(BinaryModel, samples, recipe, fill, quantiser, trained, held=held, votes=votes)
+
+    model = fitted(~held.chosen, held)
+    if rule == "learned" and samples.sources is not None:  # Whole recordings are too much to lose.
+        whole = fitted(np.ones_like(held.chosen), held)
+        model = replace(whole, validation=model.validation, trial=model.trial)
+    return replace(model, remarks=(*model.remarks, *_about_counters(samples)))
+
+
+def _about_counters(samples: Sorted) -> list[str]:
+    """A remark if an array has features that follow its rows. A table's reader refuses those."""
+    if samples.schema.table and not samples.schema.table.signal:
+        return []
+    if not (counters := samples.schema.feature_names(np.array([*map(follows_rows, samples.x.T)]))):
+        return []
+    return [
+        f"The features {some(counters)} only rise or only fall. If they count rows or keep time, "
+        "drop them: the accuracy is then too high"
+    ]
 
 
 def check_rule(rule: str, shift: int, epochs: int | None) -> None:

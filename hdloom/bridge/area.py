@@ -3,7 +3,7 @@
 from functools import cache
 
 from hdloom import area
-from hdloom.boards.table import Resources
+from hdloom.boards.toolchain import Resources
 from hdloom.rtl.bridge import BridgeShape
 from hdloom.rtl.bundler import BundlerShape
 from hdloom.rtl.codebook import CodebookShape

@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 from amaranth.lib import data
 
-from hdloom.boards.table import Resources
+from hdloom.boards.toolchain import Resources
 from hdloom.bridge.area import bridge_area
 from hdloom.bridge.model import BridgeModel
 from hdloom.design import Design

@@ -13,8 +13,8 @@ from hdloom.bridge.quantising import quantise
 from hdloom.bridge.vectoriser import Projection
 from hdloom.data import names
 from hdloom.data.dataset import Dataset
+from hdloom.data.matching import rearranged
 from hdloom.data.missing import filled
-from hdloom.data.table import rearranged
 from hdloom.errors import InputError, as_input_error, check_range, some
 from hdloom.golden import bridge, phasor
 from hdloom.golden.bits import Floats, Integers, Numbers, batches

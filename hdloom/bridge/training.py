@@ -13,6 +13,7 @@ from hdloom.bridge.quantising import quantise
 from hdloom.bridge.vectoriser import Projection, random_codes
 from hdloom.data.dataset import Dataset
 from hdloom.data.missing import filled, medians
+from hdloom.data.ranges import bounds_of
 from hdloom.data.source import read_data
 from hdloom.errors import InputError, check_range, check_seed, require_torch
 from hdloom.golden.bits import Integers
@@ -94,7 +95,11 @@ def train_bridge(
         fixed[0][0], fixed[1][0], fixed[0][-1], fixed[1][-1] = fine_tuning.fine_tune(
             layers, symbols[0], *labelled, precision, epochs=fine_tune, seed=seed
         )
-    return BridgeModel(schema, fill, projections, codes, weights, precision, fixed, int(seed))
+    model = BridgeModel(schema, fill, projections, codes, weights, precision, fixed, int(seed))
+    remark = (
+        "No accuracy is given: a Bridge network holds no samples out, so `evaluate` it on others"
+    )
+    return replace(model, bounds=bounds_of(x), remarks=(remark,))
 
 
 def distill(

@@ -1,5 +1,6 @@
 """The command line. Each verb is a thin layer over the Python function of the same name."""
 
+import io
 import logging
 import os
 import sys
@@ -41,6 +42,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     log = logging.getLogger("hdloom")
     log.setLevel(logging.INFO)
     log.addHandler(progress)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A label may be outside the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         status = app(list(arguments) or ["--help"], prog_name="hdloom", standalone_mode=False) or 0

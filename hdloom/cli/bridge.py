@@ -4,13 +4,14 @@ import io
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option, Typer
+from typer import Context, Option, Typer
 
 import hdloom
 from hdloom import defaults
 from hdloom.cli import options as o
 from hdloom.cli.console import report
-from hdloom.cli.saving import check_output, save_and_report
+from hdloom.cli.reading import reads_data, training_data
+from hdloom.cli.saving import check_model_output, check_output, save_and_report
 from hdloom.errors import InputError, check_range
 from hdloom.files import write_files
 
@@ -29,13 +30,14 @@ def _load(path: Path) -> "BridgeModel":
 
 
 @app.command()
+@reads_data
 def train(
+    context: Context,
     data: o.Data,
     output: o.OutputFile,
     pretrain: Annotated[
         str | None, Option(metavar="DATA", help="Train the feature extractor on these images.")
     ] = None,
-    label: o.Label = None,
     dim: Annotated[int, Option(help="Phases in a symbol.")] = 1000,
     hidden: Annotated[int, Option(help="Neurons between a network's two layers.")] = 100,
     bits: Annotated[str, Option(help="Bits of phases, the sine table and weights.")] = "4/4/4",
@@ -47,9 +49,9 @@ def train(
     as_json: o.Json = False,
 ) -> None:
     """Train a Bridge network between inputs and labels."""
-    check_output(output, data)
+    check_model_output(output)
     widths = [int(part) if part.strip().isdecimal() else 0 for part in bits.split("/")]
-    samples = hdloom.read_data(data, label=label)
+    samples = training_data(context)
     model = hdloom.train_bridge(
         samples,
         pretrain=pretrain,
@@ -87,7 +89,7 @@ def imagine(
 
     from hdloom.bridge.pictures import as_png, is_picture
 
-    check_output(output, str(model))
+    check_output(output, model)
     check_range("--count", count, 1, 1000)
     loaded = _load(model)
     shape, picture = loaded.schema.sample_shape, output.suffix.lower() == ".png"
@@ -114,6 +116,7 @@ def distill(
     as_json: o.Json = False,
 ) -> None:
     """Train a student on the model's own symbols, with no data."""
-    check_output(output, str(model))
+    check_output(output, model)
+    check_model_output(output)
     student = hdloom.distill(_load(model), symbols=symbols, steps=steps, seed=seed)
     save_and_report(student, output, symbols, as_json)

@@ -7,6 +7,7 @@ from typer import Context, Option
 import hdloom
 from hdloom.cli import options as o
 from hdloom.cli.console import report
+from hdloom.cli.reading import reading, reads_data, training_data
 
 
 def _numbers(option: str, text: str | None) -> list[int] | None:
@@ -16,6 +17,7 @@ def _numbers(option: str, text: str | None) -> list[int] | None:
         raise hdloom.InputError(f"{option} takes whole numbers with commas between them") from error
 
 
+@reads_data
 def explore(
     context: Context,
     data: o.Data,
@@ -32,11 +34,6 @@ def explore(
         str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
     jobs: Annotated[int | None, Option(min=1, help="Local processes: one per core.")] = None,
-    label: o.Label = None,
-    labels: o.Labels = None,
-    task: o.Task = None,
-    recording: o.Recording = None,
-    text: o.Text = None,
     split: o.Split = None,
     features: o.Features = None,
     shift: o.Shift = None,
@@ -51,7 +48,7 @@ def explore(
     from hdloom.explorer.commands import flags
     from hdloom.explorer.workers import workers
 
-    samples = o.training_data(context)
+    samples = training_data(context)
     training = "split", "features", "shift", "epochs", "ngram", "window", "stride", "seed"
     with workers(scheduler, jobs) as executor:
         result = hdloom.explore(
@@ -66,7 +63,7 @@ def explore(
             luts=luts,
             builds=builds,
             executor=executor,
-            source=[data, *flags(o.reading(context))],
+            source=[data, *flags(reading(context))],
             **{name: context.params[name] for name in training},
         )
     lines = [f"Report     {result.report}, with {len(result.points)} points"]

@@ -10,6 +10,7 @@ import hdloom
 from hdloom import defaults
 from hdloom.cli import options as o
 from hdloom.cli.console import report
+from hdloom.cli.reading import open_for, reads_data
 
 if TYPE_CHECKING:
     from hdloom.building import Built
@@ -116,6 +117,7 @@ def generate(
     report(result, lines, as_json=as_json)
 
 
+@reads_data
 def simulate(
     context: Context,
     model: o.ModelPath,
@@ -128,11 +130,6 @@ def simulate(
     netlist: Annotated[
         bool, Option("--netlist", help="Run the cells that synthesis for --board makes.")
     ] = False,
-    label: o.Label = None,
-    labels: o.Labels = None,
-    task: o.Task = None,
-    recording: o.Recording = None,
-    text: o.Text = None,
     task_id: o.TaskId = None,
     luts: o.Luts = None,
     folding: o.Folding = None,
@@ -140,7 +137,7 @@ def simulate(
     as_json: o.Json = False,
 ) -> None:
     """Run the Verilog on data, and compare it bit for bit with the golden model."""
-    loaded, samples = o.open_for(context, labelled=True)
+    loaded, samples = open_for(context, labelled=True)
     result = hdloom.simulate(
         o.with_learning(loaded, learning),
         samples,
@@ -200,6 +197,7 @@ def build(
     report(result, [f"Folding    {result.folding}", *_build_lines(result)], as_json=as_json)
 
 
+@reads_data
 def run(
     context: Context,
     model: o.ModelPath,
@@ -211,16 +209,11 @@ def run(
     board: Annotated[
         str | None, Option(help="With --port sim, simulate the design for this board.")
     ] = None,
-    label: o.Label = None,
-    labels: o.Labels = None,
-    task: o.Task = None,
-    recording: o.Recording = None,
-    text: o.Text = None,
     task_id: o.TaskId = None,
     as_json: o.Json = False,
 ) -> None:
     """Classify on a board, and print one label per sample."""
-    loaded, samples = o.open_for(context, labelled=False)
+    loaded, samples = open_for(context, labelled=False)
     answers = hdloom.run(loaded, samples, port=port, task=task_id, baud=baud, board=board).tolist()
     report({"labels": answers}, answers, as_json=as_json)
 

@@ -9,18 +9,15 @@ import hdloom
 from hdloom import defaults
 from hdloom.cli import options as o
 from hdloom.cli.console import report
-from hdloom.cli.saving import check_output, save_and_report
+from hdloom.cli.reading import open_for, reading, reads_data, training_data
+from hdloom.cli.saving import before_and_after, check_model_output, held_out, save_and_report
 
 
+@reads_data
 def train(
     context: Context,
     data: o.Data,
     output: o.OutputFile,
-    label: o.Label = None,
-    labels: o.Labels = None,
-    task: o.Task = None,
-    recording: o.Recording = None,
-    text: o.Text = None,
     split: o.Split = None,
     rule: Annotated[
         str, Option(help="margin, bundle, or learned (which needs PyTorch).")
@@ -41,8 +38,8 @@ def train(
     as_json: o.Json = False,
 ) -> None:
     """Train a binary HDC model."""
-    check_output(output, data, labels)
-    samples = o.training_data(context)
+    check_model_output(output)
+    samples = training_data(context)
     model = hdloom.train(
         samples,
         split=split,
@@ -57,19 +54,15 @@ def train(
         stride=stride,
         seed=seed,
     )
-    save_and_report(model, output, len(samples), as_json, model.validation)
+    save_and_report(model, output, len(samples), as_json, held_out(model.validation))
 
 
+@reads_data
 def learn(
     context: Context,
     model: o.ModelPath,
     data: o.Data,
     output: o.OutputFile,
-    label: o.Label = None,
-    labels: o.Labels = None,
-    task: o.Task = None,
-    recording: o.Recording = None,
-    text: o.Text = None,
     task_id: o.TaskId = None,
     split: o.Split = None,
     forget: Annotated[
@@ -83,47 +76,39 @@ def learn(
     as_json: o.Json = False,
 ) -> None:
     """Add samples, classes or tasks to a model, without its old data."""
-    check_output(output, data, labels)
+    check_model_output(output)
     loaded = hdloom.load(model)
-    samples = loaded.read_data(data, **o.reading(context))
+    samples = loaded.read_data(data, **reading(context))
     grown = hdloom.learn(
         loaded, samples, task=task_id, split=split, forget=forget, seed=seed, port=port, baud=baud
     )
-    save_and_report(grown, output, len(samples), as_json)
+    save_and_report(grown, output, len(samples), as_json, before_and_after(grown.progress))
 
 
+@reads_data
 def predict(
     context: Context,
     model: o.ModelPath,
     data: o.Data,
-    label: o.Label = None,
-    labels: o.Labels = None,
-    task: o.Task = None,
-    recording: o.Recording = None,
-    text: o.Text = None,
     task_id: o.TaskId = None,
     as_json: o.Json = False,
 ) -> None:
     """Print one label per sample."""
-    loaded, samples = o.open_for(context, labelled=False)
+    loaded, samples = open_for(context, labelled=False)
     answers = loaded.predict(samples, task_id).tolist()
     report({"labels": answers}, answers, as_json=as_json)
 
 
+@reads_data
 def evaluate(
     context: Context,
     model: o.ModelPath,
     data: o.Data,
-    label: o.Label = None,
-    labels: o.Labels = None,
-    task: o.Task = None,
-    recording: o.Recording = None,
-    text: o.Text = None,
     task_id: o.TaskId = None,
     as_json: o.Json = False,
 ) -> None:
     """Score a model on labelled data."""
-    loaded, samples = o.open_for(context, labelled=True)
+    loaded, samples = open_for(context, labelled=True)
     score = loaded.evaluate(samples, task_id)
     report(score, [f"Accuracy {score.accuracy:.2%} on {score.samples:,} samples"], as_json=as_json)
 

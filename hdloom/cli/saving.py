@@ -1,43 +1,44 @@
 """Saving a model, and saying what is in it."""
 
+from collections import defaultdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hdloom.cli.console import report
-from hdloom.errors import InputError
+from hdloom.errors import InputError, some
 from hdloom.files import check_writable
 
 if TYPE_CHECKING:
-    from hdloom.binary.model import Validation
+    from hdloom.binary.scoring import Progress, Validation
+    from hdloom.data.dataset import Table
     from hdloom.model import Model
 
+Part = tuple[dict[str, Any], list[str]]
+"""Some of a summary: its JSON fields, and its lines."""
 
-def check_output(output: Path, *sources: str | Path | None) -> None:
+
+def check_output(output: Path, source: Path) -> None:
     check_writable(output)
-    for source in filter(None, sources):
-        if output.exists() and Path(source).exists() and output.samefile(source):
-            raise InputError(f"the result would overwrite its source, {source}")
+    if output.exists() and source.exists() and output.samefile(source):
+        raise InputError(f"the result would overwrite its source, {source}")
 
 
-def save_and_report(
-    model: "Model",
-    output: Path,
-    samples: int,
-    as_json: bool,
-    validation: "Validation | None" = None,
-) -> None:
+def check_model_output(output: Path) -> None:
+    from hdloom.model_file import check_replaceable  # NumPy is slow to import.
+
+    check_replaceable(output)
+
+
+def save_and_report(model: "Model", output: Path, samples: int, as_json: bool, *more: Part) -> None:
     model.save(output)
-    tasks = model.schema.tasks
-    classes = len(set(model.schema.labels))
-    result = {
-        "model": output,
-        "classes": classes,
-        "tasks": len(tasks),
-        "dim": model.dim,
-        "features": model.features,
-        "samples": samples,
-    }
-    count = "one task" if len(tasks) == 1 else f"{len(tasks)} tasks"
+    parts = [_sizes(model, output, samples), _columns(model.schema.table), *more]
+    parts.append(({"remarks": model.remarks}, list(model.remarks)))
+    fields = {name: value for part, _ in parts for name, value in part.items()}
+    report(fields, [line for _, lines in parts for line in lines], as_json=as_json)
+
+
+def _sizes(model: "Model", output: Path, samples: int) -> Part:
+    tasks, classes = len(model.schema.tasks), len(set(model.schema.labels))
     inputs = f"{model.features} features"
     if model.schema.is_text:
         inputs = f"up to {model.core_inputs} characters"
@@ -46,14 +47,48 @@ def save_and_report(
         inputs = f"windows of {steps} rows × {model.features // steps} channels"
     elif model.core_inputs < model.features:
         inputs = f"{model.core_inputs} of {inputs}"
-    lines = [f"{output}: {classes} classes in {count}, {inputs}, D = {model.dim}"]
-    if validation:
-        accuracy, majority, held = validation
-        result |= {
-            "held_out_accuracy": accuracy,
-            "majority_rate": majority,
-            "held_out_samples": held,
-        }
-        lines.append(f"Accuracy {accuracy:.2%} on {held:,} held-out samples")
-        lines.append(f"Always naming the commonest class gets {majority:.2%}")
-    report(result, lines, as_json=as_json)
+    count = "one task" if tasks == 1 else f"{tasks} tasks"
+    fields = {"model": output, "classes": classes, "tasks": tasks, "dim": model.dim}
+    return fields | {"features": model.features, "samples": samples}, [
+        f"{output}: {classes} classes in {count}, {inputs}, D = {model.dim}"
+    ]
+
+
+def _columns(table: "Table | None") -> Part:
+    if not table:
+        return {}, []
+    roles = {"label": table.label, "task": table.task, "recording": table.recording}
+    fields = {f"{role}_column": column and column.name for role, column in roles.items()}
+    lines = [f"The {role} is column {column.name!r}" for role, column in roles.items() if column]
+    kinds = defaultdict[str, list[str]](list)
+    for column in table.features:
+        kind = "text" if column.text else "categories" if column.categories else "numbers"
+        kinds[f"Used as {kind}"].append(column.name)
+    for name, reason in table.dropped:
+        kinds[f"Dropped ({reason})"].append(name)
+    lines += [f"{kind}: {some(names, 20)}" for kind, names in kinds.items()]
+    used = [column.name for column in table.features]
+    return fields | {"used_columns": used, "dropped_columns": dict(table.dropped)}, lines
+
+
+def held_out(validation: "Validation | None") -> Part:
+    if not validation:
+        return {}, []
+    fields = validation._asdict()
+    renamed = {f"held_out_{name}": fields.pop(name) for name in ("accuracy", "samples")}
+    return renamed | fields, [
+        f"Accuracy {validation.accuracy:.2%} on {validation.samples:,} held-out samples",
+        f"The worst class is {validation.worst_class!r}, with a recall of {validation.worst_recall:.2%}",
+        f"Always naming the commonest class gets {validation.majority_rate:.2%}",
+    ]
+
+
+def before_and_after(progress: "Progress | None") -> Part:
+    if not progress:
+        return {}, []
+    before, after, samples, held = progress
+    which = "held-out samples of the new data" if held else "new samples, which it has now learned"
+    fields = {"accuracy_before": before, "accuracy_after": after, "scored_samples": samples}
+    return fields | {"held_out": held}, [
+        f"Accuracy {before:.2%} before and {after:.2%} after, on {samples:,} {which}"
+    ]

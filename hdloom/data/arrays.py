@@ -1,14 +1,17 @@
-"""Data sets stored as arrays: NumPy's `.npz`, and the IDX files of MNIST and its relatives."""
+"""Data sets stored as arrays: NumPy's files, and the IDX files of MNIST and its relatives."""
 
 import gzip
 import math
 import struct
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hdloom.data.dataset import MAX_VALUES, Dataset, check_size
 from hdloom.errors import InputError, some
@@ -18,37 +21,48 @@ _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0
 _IDX_PREFIXES = {"train": ("train",), "test": ("t10k", "test")}
 
 
-def _check_header(name: str, file: IO[bytes], stored_bytes: int) -> None:
-    """NumPy makes room for an array on the word of its header."""
+_UNREADABLE = ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error
+
+
+def _read_array(name: str, file: IO[bytes], stored_bytes: int) -> NDArray[Any]:
+    """NumPy makes room for an array on the word of its header, so that is checked first."""
     npy = np.lib.format
-    read = (
-        npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-    )
-    shape, _, dtype = read(file)
+    old = npy.read_magic(file) == (1, 0)
+    shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)
     check_size(math.prod(shape[:1]), math.prod(shape[1:]))
     if not dtype.hasobject and math.prod(shape) * dtype.itemsize > stored_bytes:
         raise InputError(f"it is damaged: `{name}` is too short for its shape {shape}")
+    file.seek(0)
+    return npy.read_array(file)
 
 
-def read_npz(path: Path, *, recordings: bool) -> Dataset:
+@contextmanager
+def _numpy_errors() -> Iterator[None]:
     try:
-        with zipfile.ZipFile(path) as archive:
-            arrays = {}
-            for member in archive.infolist():
-                name = member.filename.removesuffix(".npy").lower()
-                if name in ("x", "y", "task") or (recordings and name == "recording"):
-                    with archive.open(member) as file:
-                        _check_header(name, file, member.file_size)
-                        file.seek(0)
-                        arrays[name] = np.lib.format.read_array(file)
-            if "x" not in arrays:
-                raise InputError(f"it needs arrays `x` and `y`, but has {some(archive.namelist())}")
+        yield
     except InputError:
         raise
-    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+    except _UNREADABLE as error:
         raise InputError(
-            f"it is not a readable .npz file of plain numbers or `astype(str)` text: {error}"
+            f"it is not a readable NumPy file of plain numbers or `astype(str)` text: {error}"
         ) from error
+
+
+def read_npy(path: Path) -> NDArray[Any]:
+    with _numpy_errors(), path.open("rb") as file:
+        return _read_array(path.name, file, path.stat().st_size)
+
+
+def read_npz(path: Path) -> Dataset:
+    arrays = {}
+    with _numpy_errors(), zipfile.ZipFile(path) as archive:
+        for member in archive.infolist():
+            name = member.filename.removesuffix(".npy").lower()
+            if name in ("x", "y", "task", "recording"):
+                with archive.open(member) as file:
+                    arrays[name] = _read_array(name, file, member.file_size)
+        if "x" not in arrays:
+            raise InputError(f"it needs arrays `x` and `y`, but has {some(archive.namelist())}")
     return Dataset.from_arrays(**arrays)
 
 

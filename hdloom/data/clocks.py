@@ -1,4 +1,7 @@
-"""The columns of a signal's table that keep time, and what they say about its rows."""
+"""Columns that number a table's rows or keep time.
+
+In a file that is sorted by label they give the label away, and in the next file they mean nothing.
+"""
 
 import re
 
@@ -7,44 +10,94 @@ from numpy.typing import NDArray
 
 from hdloom.data.dataset import Column
 from hdloom.data.grid import Grid
+from hdloom.data.ranges import ENOUGH_ROWS, follows_rows
+from hdloom.data.spelling import DATE
 from hdloom.errors import InputError
 
-_NAME = re.compile(
-    r"t|(.*[ _])?(time|timestamp|date|datetime|millis|micros)([ _(\[].*)?", re.IGNORECASE
+_TIME = re.compile(
+    r"t|(.* )?(time|timestamp|stamp|ts|date|datetime|epoch|millis|micros|secs?|seconds|elapsed"
+    r"|uptime|ticks?|clock)( .*)?"
 )
-_ENOUGH_ROWS = 50
+_ROW = re.compile(
+    r"|unnamed 0|index level 0|n|nr|no|sample|(.* )?(id|idx|index|row|seq|sequence|serial|counter"
+    r"|frame|(sample|record|row|line|serial) (no|nr|num|number))"
+)
+_UNIX_SECONDS = 1e9, 2.2e9
 
 
-def _steps(grid: Grid, column: Column) -> NDArray[np.float64]:
-    return np.diff(grid.features(column)[:, 0]) if grid.is_numeric(column) else np.zeros(0)
+def _words(name: str) -> str:
+    """`PassengerId` as `passenger id`, and `Time (s)` as `time s`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return re.sub(r"[\W_]+", " ", spaced).strip().lower()
 
 
-def only_rises(grid: Grid, column: Column) -> bool:
-    steps = _steps(grid, column) if grid.rows >= _ENOUGH_ROWS else np.zeros(0)
-    return bool(steps.size and (steps > 0).all())
+def _mostly_one_way(values: NDArray[np.float64]) -> bool:
+    """As a clock that restarts now and then."""
+    steps = np.diff(values)
+    back, forth = sorted([np.sum(steps > 0), np.sum(steps < 0)])
+    return bool(forth and back <= forth / 5)
 
 
-def find_clocks(grid: Grid, among: list[Column]) -> list[Column]:
-    """A clock only ever rises, or else it has the name of one and nearly always moves one way."""
+def _is_unix_time(values: NDArray[np.float64]) -> bool:
+    least, most = np.fmin.reduce(values), np.fmax.reduce(values)
+    return any(
+        _UNIX_SECONDS[0] < least / 1000**n <= most / 1000**n < _UNIX_SECONDS[1] for n in range(4)
+    )
 
-    def is_clock(column: Column) -> bool:
-        if not _NAME.fullmatch(column.name):
-            return only_rises(grid, column)
-        steps = _steps(grid, column)
-        return bool(min(np.sum(steps > 0), np.sum(steps < 0)) <= len(steps) / 5)
 
-    return list(filter(is_clock, among))
+def keeps_time(grid: Grid, column: Column, *, signal: bool) -> bool:
+    """A column of dates, or one that has the name of a clock and behaves as one.
+
+    In a `signal` no channel moves in one direction only, so such a column needs no name.
+    """
+    if not grid.is_numeric(column):
+        return all(map(DATE.fullmatch, grid.sample(column) or [""]))
+    if not _TIME.fullmatch(words := _words(column.name)):
+        return signal and follows_rows(grid.numbers(column))
+    values = grid.numbers(column)
+    if "stamp" in words or _is_unix_time(values):
+        return True
+    return _mostly_one_way(values) and (signal or column.name != "T")  # T is a temperature.
+
+
+def numbers_rows(grid: Grid, column: Column) -> bool:
+    """A column with the name of an ID, whose values name rows and measure nothing.
+
+    `Id` may be a current, so numbers must be whole, and in order or all different. Without another
+    word, as in `sample_id`, different ones must also be nearly consecutive.
+    """
+    if not grid.named or not _ROW.fullmatch(words := _words(column.name)):
+        return False
+    if not grid.is_numeric(column):
+        return grid.is_unique(column)
+    if np.nansum((values := grid.numbers(column)) % 1):
+        return False
+    if not grid.is_unique(column):
+        return follows_rows(values)
+    dense = np.ptp(values) < 2 * grid.rows
+    return bool(dense or not words or words.endswith(" id") or _mostly_one_way(values))
+
+
+def looks_like_a_counter(grid: Grid, column: Column) -> bool:
+    """Whatever its name: it follows the rows, is a Unix time, or has every whole number once."""
+    if grid.rows < ENOUGH_ROWS:
+        return False
+    if follows_rows(values := grid.numbers(column)) or _is_unix_time(values):
+        return True
+    return bool(
+        np.ptp(values) == grid.rows - 1 and not (values % 1).any() and grid.is_unique(column)
+    )
 
 
 def split_at_restarts(
     grid: Grid, clocks: list[Column], recordings: NDArray[np.generic] | None
 ) -> NDArray[np.generic] | None:
-    """A clock that goes back starts a new recording."""
+    """The recording of each row of a signal, with a new one wherever a clock goes back."""
     starts = np.zeros(grid.rows - 1, bool)
-    for clock in clocks:
-        if np.sum((steps := _steps(grid, clock)) < 0) > np.sum(steps > 0):
+    for clock in filter(grid.is_numeric, clocks):
+        if np.sum((steps := np.diff(grid.numbers(clock))) < 0) > np.sum(steps > 0):
             raise InputError(f"column {clock.name!r} runs backwards; put the oldest row first")
-        starts |= steps < 0 if steps.size else False
+        starts |= steps < 0
     if not starts.any():
         return recordings
     if recordings is not None:

@@ -1,7 +1,9 @@
 """Samples in memory, and the description of their columns that a model keeps."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+import unicodedata
+from dataclasses import dataclass, field, replace
+from itertools import cycle
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -25,6 +27,8 @@ class Column(BaseModel, frozen=True):
     position: int
     categories: tuple[str, ...] | None = None
     text: bool = False
+    exact: bool = False
+    """Whether its cells are names exactly as they are spelled."""
 
 
 class Table(BaseModel, frozen=True):
@@ -38,6 +42,23 @@ class Table(BaseModel, frozen=True):
     recording: Column | None = None
     signal: bool = False
     """Whether its rows may be taken as steps in time."""
+    missing: tuple[str, ...] = ()
+    """Its own spellings of a missing value."""
+    dropped: tuple[tuple[str, str], ...] = ()
+    """The name of each column that is not used, and the reason."""
+
+    @property
+    def feature_names(self) -> list[str]:
+        """A name for each number in a row: `mass`, or for a category `colour = red`."""
+        return [
+            f"{column.name} = {category}" if column.categories else column.name
+            for column in self.features
+            for category in column.categories or [""]
+        ]
+
+    @property
+    def feature_count(self) -> int:
+        return len(self.feature_names)
 
     @property
     def is_text(self) -> bool:
@@ -57,7 +78,7 @@ _TEXTS = Table(
 def frame_table(x: object, y: object, task: object = None) -> Table | None:
     """The layout of a DataFrame whose columns have names, with its label and any task after them."""
     names = list(getattr(x, "columns", ()))
-    if not names or len({n.casefold() for n in names if isinstance(n, str)}) < len(names):
+    if not names or len({n for n in names if isinstance(n, str)}) < len(names):
         return None
     count = len(names)
     names.append(str(getattr(y, "name", None) or "label"))
@@ -84,7 +105,9 @@ class Dataset:
     """Such as an image's height and width."""
     table: Table | None = None
     recordings: NDArray[np.generic] | None = None
-    """If samples are the rows of a signal, the recording that each belongs to."""
+    """The recording that each sample comes from. Samples of one recording are much alike."""
+    unknown: dict[str, list[str]] = field(default_factory=dict)
+    """For each column, the values that were none of its categories, and so set no feature."""
 
     @classmethod
     def from_arrays(
@@ -118,7 +141,8 @@ class Dataset:
     def _from_numbers(cls, x: ArrayLike) -> Self:
         try:
             values = np.asarray(x)
-            values = values.astype(np.float64) if values.dtype == object else values
+            if values.dtype == object:
+                values = np.where(_is_missing(values), np.nan, values).astype(np.float64)
         except (TypeError, ValueError) as error:
             raise InputError(f"x is not an array of numbers: {error}") from error
         if values.dtype.kind not in "biuf":
@@ -138,6 +162,22 @@ class Dataset:
     @property
     def is_text(self) -> bool:
         return bool(self.x.dtype == TEXT)
+
+    def normalised(self, form: Literal["NFC", "NFD"]) -> Self:
+        """The same texts, with their accents encoded in this Unicode form."""
+        texts = [unicodedata.normalize(form, text) for text in self.x[:, 0].tolist()]
+        return replace(self, x=np.array(texts, TEXT)[:, None])
+
+    def blank(self) -> NDArray[np.bool_]:
+        """Which samples have no measurement at all: only missing numbers, and no known category."""
+        blank = np.full(len(self), self.x.dtype.kind == "f")
+        columns = self.table.features if self.table else ()
+        one_hot = [bool(c.categories) for c in columns for _ in c.categories or [0]]
+        for values, is_category in zip(self.x.T, cycle(one_hot or [False]), strict=False):
+            if not blank.any():
+                break
+            blank &= values == 0 if is_category else np.isnan(values)
+        return blank
 
     def __len__(self) -> int:
         return len(self.x)
@@ -172,6 +212,12 @@ def check_size(samples: int, features: int) -> None:
         raise InputError(f"the data has {samples * features:,} values; the limit is {MAX_VALUES:,}")
 
 
+def _is_missing(values: NDArray[np.object_]) -> NDArray[np.bool_]:
+    """`None`, NaN, or pandas's `NA`, which refuses to say whether it equals itself."""
+    missing = (v is None or type(v).__name__ == "NAType" or v != v for v in values.flat)
+    return np.fromiter(missing, bool).reshape(values.shape)
+
+
 def per_sample(what: str, values: ArrayLike, samples: int) -> NDArray[np.generic]:
     """Check a label or a task for each sample. One task stands for all."""
     names = np.asarray(values)
@@ -184,7 +230,7 @@ def per_sample(what: str, values: ArrayLike, samples: int) -> NDArray[np.generic
     if names.dtype.kind == "S":
         names = np.strings.decode(names, "utf-8", "replace")
     if names.dtype == object:
-        missing = np.array([name is None or name != name for name in names.flat])
+        missing = _is_missing(names)
         names = np.array(names.tolist())
     else:
         missing = ~np.isfinite(names) if names.dtype.kind == "f" else np.zeros(1, bool)

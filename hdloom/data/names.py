@@ -2,13 +2,17 @@
 
 import re
 import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hdloom.data.dataset import Label
+from hdloom.errors import InputError
+
+_MOST_FRACTIONS = 11
+"""Enough classes for tenths from 0 to 1, or for ratings in half stars."""
 
 
 def as_number(name: Label) -> float | None:
@@ -18,25 +22,63 @@ def as_number(name: Label) -> float | None:
         return None
 
 
+def composed(text: str) -> str:
+    """With its accents encoded in one way."""
+    return unicodedata.normalize("NFC", text)
+
+
 def caseless(name: Label) -> str:
-    """Without its letter case, and with its accents encoded in one way."""
-    return unicodedata.normalize("NFC", str(name).casefold())
+    return composed(str(name).casefold())
 
 
 def folded(name: str) -> str:
-    """A column's name, also without its spacing."""
+    """A column's name without its letter case and its kind of spacing."""
     return re.sub(r"[\s_]+", " ", caseless(name))
 
 
-def unified(names: NDArray[np.str_]) -> NDArray[np.str_]:
-    """Respell `Cat` among `cat`, or `3.0` among `3`, as the commoner. Single letters stay apart."""
-    spellings, inverse, counts = np.unique(names, return_inverse=True, return_counts=True)
-    forms = [
-        re.sub(r"^(-?\d+)\.0+$", r"\1", name.casefold() if len(name) > 1 else name)
-        for name in map(partial(unicodedata.normalize, "NFC"), spellings.tolist())
-    ]
-    usual = {forms[n]: spellings[n] for n in np.argsort(counts, kind="stable")}
-    return np.asarray(np.array([usual[form] for form in forms])[inverse])
+def is_code(name: Label) -> bool:
+    """Whether a name has so few letters that their case may matter, as in `Aa` or `Cm7`."""
+    return 0 < sum(map(str.isalpha, str(name))) < 3
+
+
+def usual_spellings(counts: Counter[str]) -> dict[str, str]:
+    """For each name, the commonest way in which it is spelled.
+
+    `3.0` is always `3`, and single letters always differ. Otherwise another letter case must be
+    plainly a slip: rare beside the usual one, and in a code, used only once.
+    """
+    commonest, usual = dict[str, str](), {}
+    for name, count in counts.most_common():
+        form = re.sub(r"^(-?\d+)\.0+$", r"\1", caseless(name) if len(name) > 1 else name)
+        usual[name] = other = commonest.setdefault(form, name)
+        rare = counts[other] >= (4 if count == 1 else 9 * count)
+        if (
+            name != other
+            and as_number(name) is None
+            and not (rare and (count == 1 or not is_code(name)))
+        ):
+            raise InputError(f"has {other!r} in {counts[other]:,} rows and {name!r} in {count:,}")
+    return usual
+
+
+def find_columns(wanted: Sequence[str], present: Sequence[str]) -> list[int | None]:
+    """Where each of the `wanted` names is among those `present`.
+
+    Exact names pair up first. Of the rest, two pair up if no other is `folded` to the same.
+    """
+    places: list[int | None] = [None] * len(wanted)
+    for form in (composed, folded):
+        free, taken = defaultdict[str, list[int]](list), set(places)
+        for place, name in enumerate(present):
+            free[form(name)] += [place] * (place not in taken)
+        lacking = {n: form(name) for n, name in enumerate(wanted) if places[n] is None}
+        rivals = Counter(lacking.values())
+        for n, name in lacking.items():
+            if len(free[name]) > 1:
+                raise InputError(f"{len(free[name])} columns are called {wanted[n]!r}")
+            if free[name] and rivals[name] == 1:
+                [places[n]] = free[name]
+    return places
 
 
 def distinct(names: NDArray[np.generic]) -> tuple[Label, ...]:
@@ -46,13 +88,16 @@ def distinct(names: NDArray[np.generic]) -> tuple[Label, ...]:
     return tuple(found if None in numbers else sorted(found, key=float))
 
 
-def find(names: NDArray[np.generic], known: Sequence[Label]) -> NDArray[np.int64]:
+def find(
+    names: NDArray[np.generic], known: Sequence[Label], *, exact: bool = False
+) -> NDArray[np.int64]:
     """Where each name is in `known`, or −1.
 
-    An exact spelling comes first. Failing that, letter case and the form of a number (`3`, `3.0`)
-    are ignored, provided that leaves one candidate.
+    An exact spelling comes first. Failing that, and unless it must be `exact`, letter case and the
+    form of a number (`3`, `3.0`) are ignored, provided that leaves one candidate.
     """
-    forms: list[Callable[[Label], object]] = [str, caseless, as_number]
+    forms: list[Callable[[Label], object]] = [lambda name: composed(str(name))]
+    forms += [] if exact else [caseless, as_number]
     spellings, inverse = np.unique(names, return_inverse=True)
     found = np.full(len(spellings), -1)
     for form in forms:
@@ -64,3 +109,10 @@ def find(names: NDArray[np.generic], known: Sequence[Label]) -> NDArray[np.int64
             found < 0, [places.get(form(name), -1) for name in spellings.tolist()], found
         )
     return found[inverse]
+
+
+def are_quantities(labels: NDArray[np.generic]) -> bool:
+    """Whether labels are measurements rather than classes: fractions, and many different ones."""
+    numbers = [as_number(label) for label in np.unique(labels).tolist()]
+    many = len(numbers) > min(_MOST_FRACTIONS, max(2, len(labels) // 2))
+    return many and None not in numbers and any(number % 1 for number in numbers if number)

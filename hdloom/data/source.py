@@ -1,17 +1,24 @@
 """Everything that `DATA` can be."""
 
 import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from hdloom.data.arrays import find_idx, read_idx_pair, read_npz
+from hdloom.data.arrays import find_idx, read_idx_pair, read_npy, read_npz
+from hdloom.data.choices import Choices
 from hdloom.data.dataset import Dataset, Table
-from hdloom.data.label_file import read_label_file
 from hdloom.data.named import NAMES, read_named
-from hdloom.data.table import Choices, read_table
 from hdloom.data.texts import is_lines, read_lines, read_text_folder, text_files
 from hdloom.errors import InputError
 from hdloom.files import StrPath
+
+Columns = str | int | Sequence[str | int]
+"""One column or several, each by name or index."""
 
 
 def read_data(
@@ -21,61 +28,123 @@ def read_data(
     task: str | int | None = None,
     recording: str | int | None = None,
     text: str | int | None = None,
+    ignore: Columns = (),
+    keep: Columns = (),
+    names: Columns = (),
+    missing: str | Sequence[str] = (),
     labels: StrPath | None = None,
     like: Table | int | None = None,
     labelled: bool = True,
     signal: bool = False,
     part: str = "train",
 ) -> Dataset:
-    """Read a table, an `.npz` file, a folder of IDX or text files, or a named set.
+    """Read a table, a NumPy file, a folder of IDX or text files, a named set, or `-` for stdin.
 
-    A name or a folder may end in `:train` or `:test`, and otherwise gives `part`. `label`, `task`,
-    `recording` and `text` choose a table's columns, by name or index. `labels` is a second file
-    that has the labels. `like` is a model's `layout`. The rows of a `signal` are steps in time:
-    a column called `recording` then marks recordings, and one that keeps time is no feature.
+    A name or a folder may end in `:train` or `:test`, and otherwise gives `part`. A workbook may end
+    in `:SHEET`. `labels` is a second file that has the labels. `like` is a model's `layout`. The rows
+    of a `signal` are steps in time.
+
+    `label`, `task`, `recording` and `text` choose a table's columns for those roles. `ignore` leaves
+    columns out, and `keep` makes features of those that look like counters. The cells of `names` are
+    names exactly as spelled, even `NA` or `1.5`. `missing` are more spellings of a missing value.
     """
     given = os.fspath(source)
     stem, _, suffix = given.rpartition(":")
-    explicit = suffix in ("train", "test") and bool(stem) and not Path(given).exists()
-    name, part = (stem, suffix) if explicit else (given, part)
-    path, label_file = Path(name), None if labels is None else Path(labels)
-    choices = Choices(*(None if c is None else str(c) for c in (label, task, recording, text)))
-    has_idx = any(path.glob("*idx*"))
+    has_parts = suffix in ("train", "test") or stem.lower().endswith((".xlsx", ".xlsm"))
+    name, piece = (
+        (stem, suffix) if stem and has_parts and not Path(given).exists() else (given, None)
+    )
+    choices = Choices(
+        _one(label),
+        _one(task),
+        _one(recording),
+        _one(text),
+        *map(_several, (ignore, keep, names, missing)),
+    )
+    label_file = None if labels is None else Path(labels)
     try:
-        if name.lower() in NAMES and not (path.is_file() or has_idx or text_files(path)):
-            data = read_named(name.lower(), part)
-        elif path.is_dir() and not explicit and not has_idx and text_files(path):
-            data = read_text_folder(path)
-        elif path.is_dir():
-            data = read_idx_pair(*find_idx(path, part, or_only=not explicit))
-        elif not path.exists():
-            raise InputError(f"there is no such file, and it is not one of {', '.join(NAMES)}")
-        elif explicit:
-            raise InputError("only a named set or a folder of IDX files has parts")
-        elif path.suffix.lower() == ".npz":
-            data = read_npz(path, recordings=signal or bool(choices.recording))
-        elif isinstance(like, Table) and not any(choices) and is_lines(path, like):
-            data = read_lines(path)
-        else:
-            return read_table(
-                path, choices, labels=label_file, like=like, labelled=labelled, signal=signal
-            )
+        with _as_file(name) as path:
+            data = _read_untabled(path, piece, part, choices, like, bool(label_file))
+            if data is None:
+                from hdloom.data.table import read_table  # Polars is slow to import.
+
+                return read_table(
+                    path,
+                    choices,
+                    sheet=piece,
+                    labels=label_file,
+                    like=like,
+                    labelled=labelled,
+                    signal=signal,
+                )
         if label_file:
-            data = replace(data, labels=read_label_file(label_file, choices.label, len(data))[0])
-            choices = choices._replace(label=None)
+            from hdloom.data.label_file import read_label_file
+
+            data = replace(data, labels=read_label_file(label_file, choices, len(data))[0])
+            choices = choices._replace(label=None, names=())
         _check_arrays(data, choices)
         return data
     except InputError as error:
         raise InputError(f"{given}: {error}") from error
 
 
+def _one(column: str | int | None) -> str | None:
+    return None if column is None else str(column)
+
+
+def _several(values: Columns) -> tuple[str, ...]:
+    return tuple(map(str, [values] if isinstance(values, str | int) else values))
+
+
+@contextmanager
+def _as_file(name: str) -> Iterator[Path]:
+    """The path `name`, or for `-` a copy of the standard input."""
+    if name != "-":
+        yield Path(name)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        with (path := Path(folder, "stdin.txt")).open("wb") as file:
+            shutil.copyfileobj(sys.stdin.buffer, file)
+        yield path
+
+
+def _read_untabled(
+    path: Path,
+    piece: str | None,
+    part: str,
+    choices: Choices,
+    like: Table | int | None,
+    has_label_file: bool,
+) -> Dataset | None:
+    """The data at `path`, or `None` if that is a table. `piece` is what followed a colon."""
+    has_idx, suffix = any(path.glob("*idx*")), path.suffix.lower()
+    if str(path).lower() in NAMES and not (path.is_file() or has_idx or text_files(path)):
+        return read_named(str(path).lower(), piece or part)
+    if path.is_dir() and not piece and not has_idx and text_files(path):
+        return read_text_folder(path)
+    if path.is_dir():
+        return read_idx_pair(*find_idx(path, piece or part, or_only=not piece))
+    if not path.exists():
+        raise InputError(f"there is no such file, and it is not one of {', '.join(NAMES)}")
+    if piece and suffix not in (".xlsx", ".xlsm"):
+        raise InputError("only a named set or a folder of IDX files has parts")
+    if suffix == ".npz":
+        return read_npz(path)
+    if suffix == ".npy":
+        x, features = read_npy(path), like.feature_count if isinstance(like, Table) else like
+        bare = x.ndim != 2 or has_label_file or (x.shape[1] == features and not any(choices))
+        return Dataset.from_arrays(x) if bare else None
+    if isinstance(like, Table) and not any(choices) and is_lines(path, like):
+        return read_lines(path)
+    return None
+
+
 def _check_arrays(data: Dataset, choices: Choices) -> None:
     """What is not a table has no columns to choose, only arrays with fixed names."""
     arrays = {"y": data.labels, "task": data.tasks, "recording": data.recordings, "x": data.x}
-    for (role, choice), (name, array) in zip(
-        choices._asdict().items(), arrays.items(), strict=True
-    ):
-        if choice not in (None, name):
-            raise InputError(f"--{role} chooses a column of a table, and this is not one")
-        if choice and array is None:
-            raise InputError(f"it has no array `{name}`")
+    allowed = dict(zip(choices.roles, arrays, strict=True))
+    for option, choice in choices._asdict().items():
+        if choice and choice != allowed.get(option):
+            raise InputError(f"--{option} is for the columns of a table, and this is not one")
+        if choice and arrays[choice] is None:
+            raise InputError(f"it has no array `{choice}`")

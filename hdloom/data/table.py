@@ -1,49 +1,27 @@
-"""From a table to a data set: which columns are the features, the label and the task."""
+"""From a table to a data set, either to train on or for a model that knows its columns."""
 
-import logging
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from hdloom.data import names
-from hdloom.data.cells import read_cells
-from hdloom.data.clocks import find_clocks, only_rises, split_at_restarts
-from hdloom.data.dataset import Column, Dataset, Table, check_size
+from hdloom.data.choices import Choices
+from hdloom.data.clocks import split_at_restarts
+from hdloom.data.dataset import TEXT, Column, Dataset, Table, check_size
+from hdloom.data.formats import open_table
 from hdloom.data.grid import LABEL_NAMES, Grid
 from hdloom.data.label_file import read_label_file
+from hdloom.data.roles import Roles, as_text, bookkeeping, feature_columns, usual_label
 from hdloom.errors import InputError
 from hdloom.golden.bits import Numbers
-
-_log = logging.getLogger(__name__)
-
-_ROW_NAMES = ("", "id", "index", "unnamed: 0")
-"""Row numbers give away the label in a sorted file, and mean nothing in the next one."""
-_CHECKED_COLUMNS = 4
-"""Columns that keep count come first in a table."""
-
-
-class Choices(NamedTuple):
-    """The columns that the user chose, by name or index."""
-
-    label: str | None = None
-    task: str | None = None
-    recording: str | None = None
-    text: str | None = None
-
-
-class _Roles(NamedTuple):
-    label: Column | None
-    task: Column | None
-    recording: Column | None
-    text: Column | None
 
 
 def read_table(
     path: Path,
     choices: Choices,
     *,
+    sheet: str | None,
     labels: Path | None,
     like: Table | int | None,
     labelled: bool,
@@ -53,157 +31,160 @@ def read_table(
 
     Labels are read only if `labelled`, from the table or from the file `labels`.
     """
-    known = [name for name in (*LABEL_NAMES, *choices) if name]
-    only = None
-    if isinstance(like, Table) and like.named:
-        known += [column.name for column in (*like.features, like.label) if column]
-        only = like.features[0].name if len(like.features) == 1 else None
-    wants_text = bool(choices.text) or (isinstance(like, Table) and like.is_text)
-    grid = Grid(
-        read_cells(path, spaces=not wants_text, only=only),
-        known,
-        header_likely=like.named if isinstance(like, Table) else like is None,
-        prose=wants_text and isinstance(like, Table) and not like.named,
-    )
-    signal = signal or bool(choices.recording)
-    given, unused = None, list[Column]()
+    model = like if isinstance(like, Table) else None
+    missing = (*choices.missing, *(model.missing if model else ()))
+    grid = _open(path, sheet, choices, like, missing)
+    spelled_out = [name for name in choices.names if not labels or grid.called(name)]
+    exact = _chosen(grid, "--names", spelled_out)  # The others may be in the file of labels.
+
+    def spelled(column: Column) -> Column:
+        is_exact = column.exact or any(column.position == each.position for each in exact)
+        return column.model_copy(update={"exact": is_exact})
+
+    given, dropped = None, dict.fromkeys(_chosen(grid, "--ignore", choices.ignore), "ignored")
     if labels:
-        given, unused = read_label_file(labels, choices.label, grid.rows, grid)
-        choices = choices._replace(label=None)
-    roles = _Roles(
-        *(grid.chosen(f"--{role}", choice) for role, choice in choices._asdict().items())
-    )
-    if signal:
-        roles = roles._replace(recording=roles.recording or grid.called("recording"))
-    unused += (clocks := find_clocks(grid, _others(grid, *roles, *unused)) if signal else [])
+        given, keys = read_label_file(labels, choices, grid.rows, grid)
+        dropped |= dict.fromkeys(keys, "pairs the labels")
+    wanted = choices.roles | ({"label": None} if labels else {})
+    roles = Roles(*(grid.chosen(f"--{role}", c) if c else None for role, c in wanted.items()))
+    signal = signal or bool(choices.recording)
 
-    if like is None:
-        if not labels:
-            roles = roles._replace(label=roles.label or _usual_label(grid, roles, unused))
-        features = _for_training(grid, roles, unused)
-        _point_out_leaks(grid, features, clocks, signal=signal)
-    elif isinstance(like, Table):
-        features, roles = _like_table(grid, like, roles)
-        clocks = [
-            each for each in clocks if each.position not in {column.position for column in features}
-        ]
+    if model:
+        features, roles = _like_table(grid, model, roles)
+        clocks = _find(grid, [name for name, why in model.dropped if why == "keeps time"])
     else:
-        features, roles = _like_array(grid, like, roles, unused)
+        kept = _chosen(grid, "--keep", choices.keep) + exact
+        roles = _with_named(grid, roles, "recording", [*dropped, *kept])
+        roles = _with_named(grid, roles, "task", [*dropped, *kept]) if like else roles
+        doubtful = _without(grid.columns, *roles, *dropped, *kept)
+        dropped |= bookkeeping(grid, doubtful, signal=signal)
+        clocks = [column for column, why in dropped.items() if why == "keeps time"]
+        free = _without(grid.columns, *roles, *dropped)
+        if not (roles.label or labels) and (like is None or len(free) - 1 == like):
+            roles = roles._replace(label=usual_label(grid, free, has_text=bool(roles.text)))
+        features = [spelled(column) for column in _without(free, roles.label)]
+        _check_roles(roles)
+        if roles.text:
+            features, dropped = (
+                [as_text(roles.text)],
+                dropped | dict.fromkeys(features, "not the text"),
+            )
+        elif like is None:
+            features, texts = feature_columns(grid, features, trusted=kept)
+            dropped |= texts
+        elif len(features) != like:
+            raise InputError(f"the model takes {like} features, and it has {len(features)} columns")
 
-    if given is None and roles.label and labelled:
-        given = grid.names(roles.label)
-    x = grid.cells(features[0])[:, None] if features[0].text else _numbers(grid, features)
+    label, task, recording = (column and spelled(column) for column in roles[:3])
+    if given is None and label and labelled:
+        given = grid.names(label)
     table = Table(
         width=grid.width,
         named=grid.named,
         features=tuple(features),
+        label=label,
+        task=task,
+        recording=recording,
         signal=signal,
-        **roles._asdict(),
+        missing=missing,
+        dropped=tuple((column.name, why) for column, why in dropped.items() if why != "empty"),
     )
-    tasks, recordings = (
-        grid.names(column) if column else None for column in (roles.task, roles.recording)
+    tasks, recordings = (grid.names(column) if column else None for column in (task, recording))
+    sources = split_at_restarts(grid, clocks, recordings) if signal else recordings
+    x, unknown = _samples(grid, features)
+    return Dataset(x, given, tasks, x.shape[1:], table, sources, unknown)
+
+
+def _open(
+    path: Path,
+    sheet: str | None,
+    choices: Choices,
+    like: Table | int | None,
+    missing: Sequence[str],
+) -> Grid:
+    model = like if isinstance(like, Table) else None
+    known, only = [*LABEL_NAMES, *filter(None, choices.roles.values())], None
+    if model and model.named:
+        known += [column.name for column in (*model.features, model.label) if column]
+        only = model.features[0].name if len(model.features) == 1 else None
+    wants_text = bool(choices.text or (model and model.is_text))
+    return Grid(
+        open_table(path, sheet=sheet, spaces=not wants_text, only=only),
+        known,
+        header_likely=model.named if model else like is None,
+        prose=bool(wants_text and model and not model.named),
+        missing=missing,
     )
-    return Dataset(x, given, tasks, x.shape[1:], table, split_at_restarts(grid, clocks, recordings))
 
 
-def _numbers(grid: Grid, features: list[Column]) -> Numbers:
-    widths = [len(column.categories or [0]) for column in features]
-    check_size(grid.rows, sum(widths))
-    x = np.empty((grid.rows, sum(widths)), order="F")
-    for column, end, width in zip(features, np.cumsum(widths), widths, strict=True):
-        x[:, end - width : end] = grid.features(column)
-    return x
+def _chosen(grid: Grid, option: str, choices: Sequence[str]) -> list[Column]:
+    return [grid.chosen(option, choice) for choice in choices]
 
 
-def _others(grid: Grid, *taken: Column | None) -> list[Column]:
-    numbering = (column for name in _ROW_NAMES for column in grid.all_called(name))
-    blank = (column for column in grid.all_called("") if not grid.cells(column).any())
-    skipped = {*taken, *blank, *filter(grid.is_row_number, numbering)}
-    return [column for column in grid.columns if column not in skipped]
+def _find(grid: Grid, wanted: Sequence[str]) -> list[Column]:
+    places = names.find_columns(wanted, [column.name for column in grid.columns])
+    return [grid.columns[place] for place in places if place is not None]
 
 
-def _usual_label(grid: Grid, roles: _Roles, unused: list[Column]) -> Column:
-    for name in LABEL_NAMES:
-        if column := grid.called(name):
-            return column
-    if len(columns := _others(grid, *roles, *unused)) < (1 if roles.text else 2):
-        raise InputError("a table needs a label column and at least one feature column")
-    first, last = columns[0], columns[-1]
-    if not grid.is_numeric(first) and grid.categories(first):
-        if grid.is_numeric(last):
-            raise InputError(
-                f"the label could be column {first.name!r} or {last.name!r}; give --label"
-            )
-        if len(columns) == 2 and not grid.categories(last):  # A label, then its text.
-            return first
-    _log.warning("The label is the last column, %r; --label chooses another", last.name)
-    return last
+def _without(columns: list[Column], *taken: Column | None) -> list[Column]:
+    positions = {column.position for column in taken if column}
+    return [column for column in columns if column.position not in positions]
 
 
-def _for_training(grid: Grid, roles: _Roles, unused: list[Column]) -> list[Column]:
+def _with_named(grid: Grid, roles: Roles, role: str, taken: list[Column]) -> Roles:
+    """Give a role that is still open to the column of that name, unless that has another."""
+    if getattr(roles, role) or (column := grid.called(role)) in (*roles, *taken):
+        return roles
+    return roles._replace(**{role: column})
+
+
+def _check_roles(roles: Roles) -> None:
     for role, column in roles._asdict().items():
         if column and (first := roles._fields[roles.index(column)]) != role:
             raise InputError(f"column {column.name!r} cannot be both the {first} and the {role}")
-    features, texts = [], [roles.text] if roles.text else []
-    for column in [] if roles.text else _others(grid, *roles, *unused):
-        grid.called(column.name)  # Refuses a name that is used twice.
-        if grid.is_numeric(column):
-            features.append(column)
-        elif categories := grid.categories(column):
-            features.append(column.model_copy(update={"categories": categories}))
+
+
+def _samples(grid: Grid, features: list[Column]) -> tuple[Numbers, dict[str, list[str]]]:
+    """The features of every row, and each column's values that are none of its categories."""
+    if features[0].text:
+        return np.array(grid.cells(features[0]).to_list(), TEXT)[:, None], {}
+    widths = [len(column.categories or [0]) for column in features]
+    check_size(grid.rows, sum(widths))
+    x, unknown = np.empty((grid.rows, sum(widths)), order="F"), {}
+    for column, end, width in zip(features, np.cumsum(widths), widths, strict=True):
+        if column.categories:
+            x[:, end - width : end], unknown[column.name] = grid.one_hot(column)
         else:
-            texts.append(column)
-    values = (features[0].categories if len(features) == 1 and not texts else None) or [""]
-    if np.mean([value.count(" ") for value in values]) >= 2:  # Sentences that repeat.
-        features, texts = [], features
-    if not features and len(texts) == 1:
-        return [texts[0].model_copy(update={"text": True, "categories": None})]
-    if not features:
-        raise InputError("the table has no feature columns" + "; give --text" * bool(texts))
-    for column in texts:
-        _log.warning("Column %r is text with too many values to be a feature", column.name)
-    return features
+            x[:, end - 1] = grid.numbers(column)
+    return x, {name: values for name, values in unknown.items() if values}
 
 
-def _point_out_leaks(
-    grid: Grid, features: list[Column], clocks: list[Column], *, signal: bool
-) -> None:
-    for clock in clocks:
-        _log.warning("Column %r keeps time, so it is not a channel", clock.name)
-    for column in features[:_CHECKED_COLUMNS]:
-        cells = grid.cells(column)
-        if signal and column.categories and 20 * np.sum(cells[1:] != cells[:-1]) < grid.rows:
-            _log.warning(
-                "Column %r seldom changes; if it names recordings, give --recording", column.name
-            )
-        elif not signal and (names.folded(column.name) == "recording" or only_rises(grid, column)):
-            _log.warning(
-                "Column %r follows the order of the rows; for a signal, give --window", column.name
-            )
-
-
-def _like_table(grid: Grid, like: Table, roles: _Roles) -> tuple[list[Column], _Roles]:
+def _like_table(grid: Grid, like: Table, roles: Roles) -> tuple[list[Column], Roles]:
     """Find a model's columns: by name if both tables have names, and otherwise by position."""
-    places = None if like.named and grid.named else _places(grid, like, roles.label)
+    known = [c for c in (*like.features, like.label, like.task, like.recording) if c]
+    if like.named and grid.named:
+        wanted = [column.name for column in known] + [name for name, _ in like.dropped]
+        found = names.find_columns(wanted, [column.name for column in grid.columns])
+        places = {
+            c.position: grid.columns[n] for c, n in zip(known, found, strict=False) if n is not None
+        }
+    else:
+        places = _places(grid, like, roles.label)
 
-    def locate(column: Column | None) -> Column | None:
-        if column is None:
-            return None
-        return grid.called(column.name) if places is None else places.get(column.position)
+    def located(column: Column | None, chosen: Column | None) -> Column | None:
+        if not column or not (now := chosen or places.get(column.position)):
+            return chosen
+        return column.model_copy(update={"name": now.name, "position": now.position})
 
     features = []
     for column in like.features:
-        if not (found := (column.text and roles.text) or locate(column)):
+        if not (feature := located(column, roles.text if column.text else None)):
             advice = "; --text names another" * column.text
             raise InputError(
                 f"the model needs a column {column.name!r}, which the table lacks{advice}"
             )
-        features.append(column.model_copy(update={"name": found.name, "position": found.position}))
-    return features, roles._replace(
-        label=roles.label or locate(like.label),
-        task=roles.task or locate(like.task),
-        recording=roles.recording or locate(like.recording),
-    )
+        features.append(feature)
+    return features, Roles(*map(located, (like.label, like.task, like.recording, None), roles))
 
 
 def _places(grid: Grid, like: Table, label: Column | None) -> dict[int, Column]:
@@ -217,47 +198,3 @@ def _places(grid: Grid, like: Table, label: Column | None) -> dict[int, Column]:
         kept.remove(like.label.position)
         kept.insert(label.position, like.label.position)
     return dict(zip(kept, grid.columns, strict=True))
-
-
-def _like_array(
-    grid: Grid, features: int, roles: _Roles, unused: list[Column]
-) -> tuple[list[Column], _Roles]:
-    roles = roles._replace(task=roles.task or grid.called("task"))
-    if not roles.label and len(_others(grid, *roles, *unused)) == features + 1:
-        roles = roles._replace(label=_usual_label(grid, roles, unused))
-    if len(columns := _others(grid, *roles, *unused)) != features:
-        raise InputError(f"the model takes {features} features, and it has {len(columns)} columns")
-    return columns, roles
-
-
-def rearranged(data: Dataset, like: Table) -> Dataset:
-    """A table that was read by itself, with its features put where a model's `like` has them."""
-    if not (data.table and data.table.named and like.named) or data.table.features == like.features:
-        return data
-    if data.is_text or like.is_text:
-        return data
-
-    def features(table: Table) -> list[tuple[str, str | None]]:
-        return [
-            (names.folded(c.name), category)
-            for c in table.features
-            for category in c.categories or [None]
-        ]
-
-    places = {feature: place for place, feature in enumerate(features(data.table))}
-    present = {(name, category is None) for name, category in places}
-    x = np.zeros((len(data), len(wanted := features(like))))
-    for place, (name, category) in enumerate(wanted):
-        if (name, category is None) not in present:
-            raise InputError(
-                f"the model needs a column {name!r}; read a file with `model.read_data`, "
-                "or give an array in the model's order"
-            )
-        if (name, category) in places:
-            x[:, place] = data.x[:, places[name, category]]
-    return replace(
-        data,
-        x=x,
-        sample_shape=x.shape[1:],
-        table=like.model_copy(update={"signal": data.table.signal}),
-    )

@@ -5,8 +5,8 @@ from itertools import islice
 from pathlib import Path
 
 from hdloom.data import names
-from hdloom.data.cells import HEAD_LINES, SEPARATORS, TITLE_ROWS, open_text
 from hdloom.data.dataset import Dataset, Table
+from hdloom.data.text_files import HEAD_LINES, SEPARATORS, TITLE_ROWS, open_text
 from hdloom.errors import InputError
 
 

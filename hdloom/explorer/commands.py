@@ -9,8 +9,12 @@ from hdloom.explorer.points import Point
 
 
 def flags(values: Mapping[str, Any]) -> list[str]:
-    given = ((name, value) for name, value in values.items() if value is not None)
-    return [word for name, value in given for word in (f"--{name}", str(value))]
+    """An option for each value that is given, repeated for each item of a list."""
+    words = []
+    for name, value in values.items():
+        for each in value if isinstance(value, list | tuple) else [value] * (value is not None):
+            words += [f"--{name}", str(each)]
+    return words
 
 
 def commands_for(

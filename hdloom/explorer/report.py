@@ -8,7 +8,7 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, PercentFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
 from hdloom.binary.model import BinaryModel
 from hdloom.boards.table import Board
@@ -108,6 +108,8 @@ def _plot(points: list[Point], best: list[Point], chosen: Point | None, goal: Go
             axis.set_major_locator(LogLocator(subs=(1, 2, 3, 5) if name == "luts" else (1, 3)))
             axis.set_major_formatter(EngFormatter(sep=""))
             axis.set_minor_formatter(NullFormatter())
+            if (ends := axis.get_view_interval())[1] < 4 * ends[0]:  # Too narrow for those ticks.
+                axis.set_major_locator(MaxNLocator(4))
         axes.grid(alpha=0.2)
 
     def key(label: str, colour: str, marker: str = "o", fill: str = "none") -> Line2D:

@@ -39,10 +39,6 @@ def host_tables(design: Design[Any]) -> HostTables:
         return HostTables(*sizes, alphabet=quantiser)
     cuts, which = np.unique(np.nan_to_num(quantiser.cuts), axis=0, return_inverse=True)
     table = design.model.schema.table
-    names = tuple(
-        f"{column.name} = {category}" if column.categories else column.name
-        for column in (table.features if table else ())
-        for category in column.categories or [""]
-    )
+    names = tuple(table.feature_names if table else ())
     sources = np.arange(len(which)) if quantiser.kept is None else quantiser.kept
     return HostTables(*sizes, cuts=cuts, which_cuts=which, sources=sources, names=names)

@@ -51,9 +51,8 @@ def _markdown(text: object) -> str:
 
 
 def _c_list(values: Any, per_line: int = 8) -> str:
-    items = [
-        item.hex() if isinstance(item, float) else str(item) for item in np.ravel(values).tolist()
-    ]
+    """A float's `str` has enough digits to give a C compiler the very same double."""
+    items = [str(item) for item in np.ravel(values).tolist()]
     lines = (", ".join(items[n : n + per_line]) for n in range(0, len(items), per_line))
     return "{\n    " + ",\n    ".join(lines) + "\n}"
 

@@ -15,7 +15,7 @@ from hdloom.golden.encoder import Encoder, even_segments
 from hdloom.golden.hamming import hamming_distance
 from hdloom.golden.quantiser import Quantiser
 
-DIM, SAMPLES = 5000, 100
+DIM, SAMPLES, PIXELS = 5000, 100, 784
 PAPER_LEVELS = 16
 """The paper does not give its number of levels."""
 
@@ -36,7 +36,7 @@ class Run:
         ]
 
     def _vote(self, queries: Packed, rows: Integers, classes: int, dim: int) -> Integers:
-        counters = learn_task(self.rule, queries, rows, classes, dim, self.rng).counters
+        counters = learn_task(self.rule, queries, rows, classes, dim, self.rng, PIXELS).counters
         if self.rule == "margin":
             return rules.scaled(counters)
         return bipolar(self._majority(counters))
@@ -107,12 +107,14 @@ class Mnist:
         first = train.x[picks[0][0][:4000]]
         if rule == "bundle":
             quantiser = Quantiser.even(first, PAPER_LEVELS)
-            encoder = Encoder.random(784, even_segments(DIM, PAPER_LEVELS, flipping=DIM // 2), rng)
-            encoder = replace(encoder, ids=rng.integers(2, size=(DIM, 784), dtype=bool))
+            encoder = Encoder.random(
+                PIXELS, even_segments(DIM, PAPER_LEVELS, flipping=DIM // 2), rng
+            )
+            encoder = replace(encoder, ids=rng.integers(2, size=(DIM, PIXELS), dtype=bool))
         else:
             quantiser = Quantiser.quantiles(first, levels := usual_levels(first, rule))
-            encoder = Encoder.random(784, even_segments(DIM, levels), rng)
-            encoder = encoder.calibrated(quantiser(first))
+            encoder = Encoder.random(PIXELS, even_segments(DIM, levels), rng)
+            encoder = encoder.calibrated(quantiser(first), rng)
         lessons = [(encoder(quantiser(train.x[chosen])), rows) for chosen, rows in picks]
         questions, asked = encoder(quantiser(test.x)), [members(test.labels, g) for g in groups]
         return Run(rule, lessons, [(questions[chosen], rows) for chosen, rows in asked], rng)

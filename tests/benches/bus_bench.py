@@ -158,7 +158,15 @@ async def refuses_misuse_and_can_be_flushed(dut):
     for bit in range(2, 32):
         assert not await registers.write(Register.TASK, 1 << bit)
     for select in range(1, 0b1111):
-        assert not await registers.write(Register.TASK, 1 - task % 2, select=select)
+        mask = sum(0xFF << 8 * byte for byte in range(4) if select >> byte & 1)
+        assert await registers.write(Register.LOAD_ADDRESS, 0x1234_5678)
+        assert await registers.write(Register.LOAD_ADDRESS, 0xFFFF_FFFF, select=select)
+        assert await registers.read(Register.LOAD_ADDRESS) == 0x1234_5678 | mask
+        assert not await registers.write(Register.LOAD_DATA, 0, select=select)
+    for byte in (2, task):  # A CPU repeats the byte that it stores in every lane.
+        assert await registers.write(Register.TASK, byte * 0x0101_0101, select=1)
+        assert await registers.write(Register.TASK, 1, select=2)
+        assert await registers.read(Register.TASK) == byte
     for written in range(1, 4 * registers.parts * len(words), 3):
         for _ in range(written):
             await registers.wait_for(StatusBit.READY)

@@ -131,7 +131,7 @@ def test_a_fault_during_the_download(tmp_path, monkeypatch, fault):
         return (
             "from hdloom.sim import tools; from hdloom import simulators; import hdloom\n"
             "tools.Simulator.new_enough = lambda self: False\n"
-            "def install(prefix):\n"
+            "def install(prefix, packages):\n"
             f"  prefix.mkdir(); (prefix / 'half').touch(); {ending}; (prefix / 'whole').touch()\n"
             "tools.install = install\n"
             "found = lambda: simulators.find_simulator('icarus').prefix\n"

@@ -44,10 +44,19 @@ def window_model(rng):
     )
 
 
+def compiler(name):
+    """`cc` or `c++`: that of the downloaded Verilator, or else the one that a Verilator on PATH uses."""
+    prefix = find_simulator("verilator").prefix
+    return next(prefix.glob(f"bin/*-{name}")) if prefix else name
+
+
 def shell(command, folder):
     verilator, icarus = map(find_simulator, ("verilator", "icarus"))
-    with verilator.on_path(), icarus.on_path():
-        return subprocess.run(command, shell=True, cwd=folder, capture_output=True, text=True)
+    environment = verilator.environment()
+    environment["PATH"] = f"{icarus.prefix or ''}/bin:{environment['PATH']}"
+    return subprocess.run(
+        command, shell=True, cwd=folder, env=environment, capture_output=True, text=True
+    )
 
 
 def from_data_sheet(folder, program):
@@ -66,6 +75,7 @@ def assert_passes_bench_and_lint(folder):
 def test_the_bench_passes_and_can_fail(table_model, tmp_path, bus):
     hdloom.generate(table_model, tmp_path, bus=bus)
     assert_passes_bench_and_lint(tmp_path)
+    assert shell("iverilog -g2012 -o tb *.v && vvp tb", tmp_path).stdout.startswith("PASS")
     expected = tmp_path / "hdloom_core_tb_output.hex"
     expected.write_text(
         re.sub(r"(.)\n$", lambda d: f"{int(d[1], 16) ^ 1:x}\n", expected.read_text())
@@ -98,8 +108,30 @@ def test_fusesoc_and_two_cores_in_one_design(table_model, text_model, tmp_path):
     (tmp_path / "both.c").write_text(
         '#include "second.h"\n#include "hdloom_core.h"\nint main(void) { return 0; }'
     )
-    both = shell("iverilog -o tb *.v && vvp tb && cc -o both *.c", tmp_path)
+    both = shell(f"iverilog -o tb *.v && vvp tb && {compiler('cc')} -o both *.c", tmp_path)
     assert (both.returncode, both.stdout[:4]) == (0, "PASS")
+
+
+def test_two_cores_with_primitives_share_a_folder(table_model, text_model, tmp_path):
+    for name, model in (("first", table_model), ("second", text_model)):
+        hdloom.generate(model, tmp_path, board="ulx3s-25f", luts=2500, name=name)
+    assert "CCU2C" in (tmp_path / "second_cells.v").read_text()
+    assert shell("iverilog -o tb *.v && vvp tb", tmp_path).stdout.startswith("PASS")
+
+
+def test_the_driver_is_also_cpp_and_every_feature_is_named(rng, tmp_path):
+    names = [f"probe{n}" for n in range(40)]
+    rows = [[*row, n % 2] for n, row in enumerate(rng.random((30, 40)).tolist())]
+    text = "\n".join(",".join(map(str, row)) for row in [[*names, "label"], *rows])
+    (tmp_path / "t.csv").write_text(text)
+    board = "amaranth_boards.orangecrab_r0_2:OrangeCrabR0_2Platform"  # It has no UART.
+    hdloom.generate(hdloom.train(tmp_path / "t.csv", dim=64), tmp_path, bus="wishbone", board=board)
+    sheet = (tmp_path / "hdloom_core.md").read_text()
+    assert re.findall(r"^\d+\. `(\w+)`", sheet, re.MULTILINE) == names
+    built = shell(
+        f"{compiler('c++')} -std=c++14 -pedantic -Werror -x c++ -c hdloom_core.c", tmp_path
+    )
+    assert built.returncode == 0, built.stderr
 
 
 def test_labels_stay_text(table_model, tmp_path):
@@ -116,7 +148,7 @@ class Firmware:
 
     def __init__(self, folder, harness, bus):
         flags = "-std=c99 -pedantic -Wall -Wextra -Wconversion -Werror -ffreestanding -shared -fPIC"
-        compiled = shell(f"cc {flags} -o driver.so hdloom_core.c", folder)
+        compiled = shell(f"{compiler('cc')} {flags} -o driver.so hdloom_core.c", folder)
         assert compiled.returncode == 0, compiled.stderr
         self.c, self.core, word = ctypes.CDLL(str(folder / "driver.so")), harness, ctypes.c_uint32
         self.c.hdloom_core_label.restype = ctypes.c_char_p

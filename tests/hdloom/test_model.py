@@ -16,7 +16,7 @@ def test_learns_digits(digits, rule, least):
 
 def test_five_tasks_share_two_rows(five_tasks, digits):
     assert five_tasks.classifier.memory.rows.shape == (2, 512)
-    assert five_tasks.evaluate(digits[1]).accuracy > 0.9
+    assert five_tasks.evaluate(digits[1]).accuracy > 0.95
     assert set(five_tasks.predict(digits[1].x, task=3)) == {6, 7}
 
 
@@ -102,6 +102,17 @@ def test_so_do_the_kinds_that_format_2_added(name):
         hdloom.load(folder / f"{name}.hdloom").predict(wanted["x"], task=0).tolist()
         == wanted["labels"]
     )
+
+
+@pytest.mark.parametrize("name", ["margin-1", "learned-1", "windows-2", "kept-2"])
+def test_a_stored_model_is_saved_again_whole_and_can_go_on_learning(name, tmp_path, rng):
+    path = Path(__file__).parents[1] / "stored_models" / f"{name}.hdloom"
+    (model := hdloom.load(path)).save(tmp_path / "m")
+    np.testing.assert_equal(model_file.read(tmp_path / "m")[2], model_file.read(path)[2])
+    labels = np.resize(model.schema.tasks[0].labels, 12)
+    lesson = hdloom.Dataset.from_arrays(rng.random((12, *model.schema.sample_shape)), labels)
+    grown = hdloom.learn(model, lesson, task=0)
+    assert grown.states[0].samples.sum() == model.states[0].samples.sum() + 12
 
 
 def test_features_keeps_the_telling_ones(rng):

@@ -1,0 +1,97 @@
+"""The toolchain for Lattice's ECP5."""
+
+from pathlib import Path
+from typing import ClassVar
+
+from amaranth import ClockSignal, Const, Instance, Module, Signal, Value
+from amaranth.build import Platform
+from amaranth.lib import io
+
+from hdloom.boards import ecp5_netlist, yowasp
+from hdloom.boards.toolchain import Clocks, Costs, Netlist, Pll, PllLimits, Resources, Toolchain
+from hdloom.rtl.ecp5 import ECP5
+
+_RAM_MHZ = 212.0
+"""The pulse widths of a block RAM of the slowest grade, in its NORMAL write mode, allow no more."""
+
+
+class Ecp5Toolchain(Toolchain):
+    name = "ecp5"
+    block_family = family = ECP5()
+    chips: ClassVar = {
+        "LFE5.*-12F": Resources(12144, 12144, 32, 0, 28),
+        "LFE5.*-25F": Resources(24288, 24288, 56, 0, 28),
+        "LFE5.*-45F": Resources(43848, 43848, 108, 0, 72),
+        "LFE5.*-85F": Resources(83640, 83640, 208, 0, 156),
+    }
+    pll = PllLimits(
+        input_dividers=range(1, 129),
+        multipliers=range(1, 129),
+        output_dividers=range(1, 129),
+        detector_mhz=(10, 400),
+        vco_mhz=(400, 800),
+        mhz=(3.125, 400),
+    )
+    usual_mhz = Clocks(162.5, 125, 100)
+    costs = Costs(
+        register=0,
+        adder=3,
+        chain_end=1.6,
+        difference=0,
+        link=400,
+        ram_shapes=((1, 16384), (2, 8192), (4, 4096), (9, 2048), (18, 1024), (36, 512)),
+        ram_byte=9,
+        ram=128,
+        ram_has_register=True,
+    )
+    synthesis_options = "-nowidelut"
+    cells: ClassVar = {
+        "luts": "TRELLIS_COMB",
+        "ffs": "TRELLIS_FF",
+        "brams": "DP16KD",
+        "dsps": "MULT18X18D",
+    }
+    cell_models: ClassVar = {
+        "CCU2C|TRELLIS_FF": [yowasp.yosys_file(f"ecp5/{n}_sim.vh") for n in ("common", "ccu2c")],
+        "DP16KD": [Path(__file__).with_name("dp16kd.v")],
+    }
+    bitstream_suffix = ".bit"
+
+    def add_pll(self, m: Module, platform: Platform, pll: Pll) -> Value:
+        """The primary output closes the loop, so the secondary one is free to take any divider."""
+        pin = platform.request(platform.default_clk, dir="-")
+        m.submodules.reference = reference = io.Buffer("i", pin)
+        feedback, locked = Signal(), Signal()
+        m.submodules.pll = Instance(
+            "EHXPLLL",
+            a_FREQUENCY_PIN_CLKI=f"{pll.reference_mhz:g}",
+            a_FREQUENCY_PIN_CLKOS=f"{pll.mhz:g}",
+            # The loop filter's settings are those that `ecppll` always gives.
+            a_ICP_CURRENT="12",
+            a_LPF_RESISTOR="8",
+            a_MFG_ENABLE_FILTEROPAMP="1",
+            a_MFG_GMCREF_SEL="2",
+            p_CLKI_DIV=pll.input_divider,
+            p_FEEDBK_PATH="CLKOP",
+            p_CLKFB_DIV=1,
+            p_CLKOP_ENABLE="ENABLED",
+            p_CLKOP_DIV=pll.multiplier,
+            p_CLKOP_CPHASE=pll.multiplier - 1,
+            p_CLKOS_ENABLE="ENABLED",
+            p_CLKOS_DIV=pll.output_divider,
+            p_CLKOS_CPHASE=pll.output_divider - 1,
+            i_RST=Const(0),
+            i_STDBY=Const(0),
+            i_CLKI=reference.i,
+            i_CLKFB=feedback,
+            o_CLKOP=feedback,
+            o_CLKOS=ClockSignal(),
+            o_LOCK=locked,
+        )
+        return locked
+
+    def tune(self, netlist: Netlist) -> None:
+        ecp5_netlist.tune(netlist)
+
+    def true_fmax(self, reported_mhz: float, used: Resources) -> float:
+        return min(reported_mhz, _RAM_MHZ) if used.brams else reported_mhz
