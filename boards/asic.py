@@ -39,7 +39,18 @@ def cell_names(liberty: bytes) -> list[str]:
 
 
 def implement(design: Verilog, liberty: bytes, folder: Path) -> Mapped:
-    """Map `design` in `folder`. Each RAM is left out, and its pins become ports of the netlist."""
+    """Map `design` in `folder`, and time it."""
+    cells, area, ram_bits = map_cells(design, liberty, folder)
+    period = 1.001 - _slack_ns(design.top, 1, folder)
+    _slack_ns(design.top, period, folder)  # So that the report is for a clock that is met.
+    return Mapped(cells, area, ram_bits, 1000 / period)
+
+
+def map_cells(design: Verilog, liberty: bytes, folder: Path) -> tuple[int, float, int]:
+    """Write `NETLIST`, and return its cells, their area and the bits of RAM.
+
+    Each RAM is left out, and its pins become ports of the netlist.
+    """
     (folder / "design.v").write_text(design.text)
     (folder / "cells.lib").write_bytes(liberty)
     # ABC buffers a register's output only if it is told that something of finite strength drives it.
@@ -69,9 +80,7 @@ def implement(design: Verilog, liberty: bytes, folder: Path) -> Mapped:
     modules = json.loads((folder / "rams.json").read_text())["modules"].values()
     rams = [cell["parameters"] for module in modules for cell in module["cells"].values()]
     bits = sum(int(ram["SIZE"], 2) * int(ram["WIDTH"], 2) for ram in rams)
-    period = 1.001 - _slack_ns(design.top, 1, folder)
-    _slack_ns(design.top, period, folder)  # So that the report is for a clock that is met.
-    return Mapped(totals["num_cells"], totals["area"], bits, 1000 / period)
+    return totals["num_cells"], totals["area"], bits
 
 
 def _slack_ns(top: str, period_ns: float, folder: Path) -> float:

@@ -39,8 +39,8 @@ class HDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        if y is not None and np.ndim(y) == 1:
-            per_sample("y", y, np.shape(y)[0])  # scikit-learn trips over pandas's missing value.
+        if (given := np.asarray(y)).ndim == 1 and given.dtype == object:
+            per_sample("y", given, len(given))  # scikit-learn trips over pandas's missing value.
         x, labels = validate_data(self, X, y, ensure_all_finite="allow-nan")
         check_classification_targets(labels)
         self.classes_ = np.unique(labels)

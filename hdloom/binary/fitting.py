@@ -43,7 +43,7 @@ class Recipe(NamedTuple):
 def usual_levels(x: Numbers, rule: str, classes: int = 2) -> int:
     """The number of levels that suits these samples.
 
-    That is 16, or more if a few features must tell many classes apart. Above 128 graded features
+    That is 16, or one for each class if a few features must tell more apart. Above 128 graded features
     there are too few dimensions for so many, and black and white needs only 2.
     """
     low, high = x.min(axis=0).astype(np.float64), x.max(axis=0).astype(np.float64)
@@ -51,8 +51,8 @@ def usual_levels(x: Numbers, rule: str, classes: int = 2) -> int:
     if x.shape[1] > 128 and not graded:
         return 2
     if graded <= 128:
-        wanted = 4 * classes ** (1 / max(1, graded)) if graded else 0
-        return int(np.clip(1 << int(wanted - 1).bit_length(), 16, MAX_LEVELS))
+        wanted = classes if 0 < graded <= 4 else 0
+        return int(np.clip(1 << max(0, wanted - 1).bit_length(), 16, MAX_LEVELS))
     if np.mean(np.abs(x - (low + high) / 2) < 0.3 * (high - low)) < 0.1:
         return 2
     return 8 if rule == "learned" else 4

@@ -26,9 +26,9 @@ _log = logging.getLogger(__name__)
 
 _REHEARSED = 2000, 20_000
 """The least and the most made-up samples that stand in for the old data."""
-_ENOUGH_TO_SCORE = 20
+_ENOUGH_TO_SCORE, _ENOUGH_TO_PLACE = 20, 5
 _ONE_CLASS_ACCURACY = 0.8
-_TOLERABLE_LOSS = 0.03
+_TOLERABLE_LOSS = 0.015
 """Of accuracy, to values beyond a model's range."""
 
 
@@ -156,11 +156,13 @@ def _with_wider_bounds(
     """
     if old.bounds is None:
         return grown
-    classes = (samples.x[samples.groups == group] for group in np.unique(samples.groups))
-    outside: Bits = np.any([mostly_outside(x, old.bounds) for x in classes], axis=0)
+    groups, sizes = np.unique(samples.groups, return_counts=True)
+    classes = (samples.x[samples.groups == group] for group in groups[sizes >= _ENOUGH_TO_PLACE])
+    outside: Bits = np.any([mostly_outside(x, old.bounds) for x in (samples.x, *classes)], axis=0)
     if outside.any():
         shortfall = _attainable(old, samples, rng) - _accuracy(grown, samples, queries)
-        if max(shortfall, _forgotten(old, grown, rng)) > _TOLERABLE_LOSS:
+        by_chance = 0.5 / np.sqrt(len(queries))
+        if max(shortfall - by_chance, _forgotten(old, grown, rng)) > _TOLERABLE_LOSS:
             raise InputError(
                 f"the values of {some(samples.schema.feature_names(outside))} lie beyond the model's "
                 "range, where it cannot tell them apart; train afresh on the old and the new data"

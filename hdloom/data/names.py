@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from hdloom.data.dataset import Label
 from hdloom.errors import InputError
 
+_FEW = 4
 _MOST_FRACTIONS = 11
 """Enough classes for tenths from 0 to 1, or for ratings in half stars."""
 
@@ -45,20 +46,23 @@ def usual_spellings(counts: Counter[str]) -> dict[str, str]:
     """For each name, the commonest way in which it is spelled.
 
     `3.0` is always `3`, and single letters always differ. Otherwise another letter case must be
-    plainly a slip: rare beside the usual one, and in a code, used only once.
+    plainly a slip.
     """
     commonest, usual = dict[str, str](), {}
     for name, count in counts.most_common():
         form = re.sub(r"^(-?\d+)\.0+$", r"\1", caseless(name) if len(name) > 1 else name)
         usual[name] = other = commonest.setdefault(form, name)
-        rare = counts[other] >= (4 if count == 1 else 9 * count)
-        if (
-            name != other
-            and as_number(name) is None
-            and not (rare and (count == 1 or not is_code(name)))
-        ):
+        if name != other and as_number(name) is None and not _is_slip(name, other, counts):
             raise InputError(f"has {other!r} in {counts[other]:,} rows and {name!r} in {count:,}")
     return usual
+
+
+def _is_slip(name: str, usual: str, counts: Counter[str]) -> bool:
+    """A spelling used once among several; or a word that is rare, or has a stray capital a few times."""
+    if counts[name] == 1 and counts[usual] >= _FEW:
+        return True
+    stray_capital = counts[name] <= _FEW and name[1:] == usual[1:]
+    return not is_code(name) and (stray_capital or counts[usual] >= 9 * counts[name])
 
 
 def find_columns(wanted: Sequence[str], present: Sequence[str]) -> list[int | None]:

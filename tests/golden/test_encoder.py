@@ -52,10 +52,11 @@ def test_ties_are_unbiased(rng):
     assert abs(unpack(encoder(np.array([[0, 1]])), 4000).mean() - 0.5) < 0.03
 
 
-def test_calibration_splits_samples_evenly(rng):
+def test_calibration_spreads_thresholds_over_the_middle_counts(rng):
     levels = (rng.random((500, 300)) < 0.1).astype(int)
-    encoder = Encoder.random(300, even_segments(256, 2), rng).calibrated(levels)
-    assert np.abs(unpack(encoder(levels), 256).mean(axis=0) - 0.5).max() < 0.08
+    encoder = Encoder.random(300, even_segments(256, 2), rng).calibrated(levels, rng)
+    shares = unpack(encoder(levels), 256).mean(axis=0)
+    assert 0.12 < shares.min() < 0.3 and 0.7 < shares.max() < 0.88
 
 
 def test_even_quantiser_rounds_and_clamps():
@@ -70,12 +71,12 @@ def test_even_quantiser_rounds_and_clamps():
 
 
 def test_quantiles_are_equally_common():
-    assert Quantiser.quantiles(np.arange(8)[:, None], 4).cuts.tolist() == [[1.5, 3.5, 5.5]]
+    assert Quantiser.quantiles(np.arange(8)[:, None], 4).cuts.round(2).tolist() == [[1.5, 3.5, 5.5]]
 
 
 def test_a_background_value_takes_one_level():
     column = np.array([0] * 90 + [1, 2, 3, 4, 5, 6])
-    assert Quantiser.quantiles(column[:, None], 4).cuts.tolist() == [[0.5, 2.5, 4.5]]
+    assert Quantiser.quantiles(column[:, None], 4).cuts.round(2).tolist() == [[0.5, 2.5, 4.5]]
 
 
 def test_few_values_all_stay_apart():

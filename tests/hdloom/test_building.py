@@ -3,8 +3,14 @@ from pathlib import Path
 
 import pytest
 
+import hdloom
+from hdloom.boards import asic
+from hdloom.emitting import core_verilog
+from hdloom.planner import plan
+
 pytestmark = pytest.mark.slow
 
+TINY = Path(__file__).parents[1] / "boards/tiny.lib"
 OSU_018 = "/usr/share/qflow/tech/osu018/osu018_stdcells.lib"
 
 
@@ -39,7 +45,30 @@ def test_an_unsuitable_board_is_named(cli, model, board, message):
     assert message in cli("build", model, "--board", board, "-o", "out", status=2)
 
 
-def test_standard_cells(cli, model, monkeypatch):
+def test_what_a_board_cannot_do_is_refused_before_any_work(cli, model):
+    build = "build", model, "-o", "out", "--board"
+    assert "FT231X cannot make" in cli(*build, "ulx3s-25f", "--baud", 6_000_000, status=2)
+    assert "no `uart`" in cli(
+        *build, "amaranth_boards.orangecrab_r0_2:OrangeCrabR0_2Platform", status=2
+    )
+
+
+def test_mapping_to_standard_cells(cli, model, monkeypatch, tmp_path):
+    cells, area, bits = asic.map_cells(
+        core_verilog(plan(hdloom.load(model))), TINY.read_bytes(), tmp_path
+    )
+    netlist = (tmp_path / asic.NETLIST).read_text()
+    counts = {name: netlist.count(f"  {name} ") for name in ("BUF", "INV", "NAND", "NOR", "DFF")}
+    assert counts["DFF"] > 100 and "always" not in netlist and bits >= 1024 * 3
+    assert (cells, area) == (sum(counts.values()), 3 * cells - counts["INV"] + 9 * counts["DFF"])
+    build = "build", model, "-o", "out", "--liberty"
+    assert "not a liberty file" in cli(*build, os.devnull, status=2)
+    monkeypatch.setenv("PATH", "")
+    assert "opensta" in cli(*build, TINY, status=2)
+
+
+@pytest.mark.opensta
+def test_timing_standard_cells(cli, model):
     build = "build", model, "--liberty", OSU_018, "-o", "out"
     result = cli(*build, "--json")
     netlist = Path(result["netlist"]).read_text()
@@ -49,6 +78,3 @@ def test_standard_cells(cli, model, monkeypatch):
     assert "slack (MET)" in Path("out/hdloom.timing.txt").read_text()
     assert result["memory_bits"] >= 1024 * 3
     assert "timing failed" in cli(*build, "--clock", 2000, status=1)
-    assert "not a liberty file" in cli(*build, "--liberty", os.devnull, status=2)
-    monkeypatch.setenv("PATH", "")
-    assert "opensta" in cli(*build, status=2)

@@ -38,7 +38,7 @@ def test_train_predict_evaluate(cli, digits):
     [
         ("train nothing.csv -o x", "no such file"),
         ("train one.npz -o x", "only one class"),
-        ("train one.npz -o one.npz", "overwrite its source"),
+        ("train one.npz -o one.npz", "is not a model"),
         ("train digits -o . ", "not a plain file"),
         ("train digits -o x --dim 0", "dim must be"),
         ("train digits -o x --dim many", "--dim"),

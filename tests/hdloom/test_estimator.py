@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from sklearn.datasets import load_wine
 from sklearn.model_selection import GridSearchCV
@@ -38,3 +39,9 @@ def test_a_dataframes_columns_may_come_in_any_order():
         assert model.predict(x[x.columns[::-1]]).tolist() == model.predict(x.to_numpy()).tolist()
         with pytest.raises(hdloom.InputError, match="needs a column 'ash'"):
             model.predict(x.rename(columns={"ash": "soot"}))
+
+
+@pytest.mark.parametrize("state", [None, np.random.RandomState(0)])
+def test_any_random_state(digits, state):
+    x, y = digits[0].x[:300], digits[0].labels[:300]
+    assert hdloom.HDClassifier(dim=256, random_state=state).fit(x, y).score(x, y) > 0.9

@@ -1,5 +1,6 @@
 """Kills, full disks, other runs, stale caches, odd paths and a missing network."""
 
+import asyncio
 import os
 import resource
 import shutil
@@ -8,6 +9,7 @@ import struct
 import subprocess
 import sys
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +21,7 @@ import hdloom
 from hdloom import simulators
 from hdloom.boards import yowasp
 from hdloom.cache import cache_root
+from hdloom.sim import tools
 from hdloom.sim.tools import Simulator
 
 BUILD = "build", "m", "--board", "icebreaker", "--luts", "1300", "--clock", "30", "-o", "out"
@@ -257,3 +260,34 @@ def test_too_much_is_refused_without_reading_it(cli, make, message):
 def test_a_model_file_that_lies_about_its_size(cli):
     Path("m").write_bytes(struct.pack("<Q", 2**60) + b"{}")
     assert "not an hdloom model" in cli("predict", "m", "digits", status=2)
+
+
+def test_a_label_outside_the_terminal_s_encoding(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.savez("x", x=[[0], [1]], y=["猫", "é"])
+    hdloom.train("x.npz", dim=64).save("m")
+    printed = finish(start("predict", "m", "x.npz", env=os.environ | {"PYTHONIOENCODING": "ascii"}))
+    assert printed == "\\u732b\n\\xe9\n"
+
+
+def test_a_simulator_installs_inside_an_event_loop(tmp_path, monkeypatch):
+    async def record(*arguments, **options):
+        calls.append(arguments)
+
+    async def notebook():
+        tools.install(tmp_path, ["verilator"])
+
+    calls = []
+    monkeypatch.setattr(rattler, "solve", record)
+    monkeypatch.setattr(rattler, "install", record)
+    asyncio.run(notebook())
+    assert calls[-1] == (None, tmp_path)
+
+
+@pytest.mark.slow
+def test_simulating_from_two_threads_leaves_the_environment_alone(model, monkeypatch):
+    monkeypatch.setattr(os, "putenv", lambda name, _: changed.append(name))
+    changed = []
+    with ThreadPoolExecutor() as pool:
+        results = list(pool.map(lambda limit: hdloom.simulate(model, "x.npz", limit=limit), [2, 3]))
+    assert ([result.mismatches for result in results], changed) == ([0, 0], [])

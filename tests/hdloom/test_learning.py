@@ -51,7 +51,7 @@ def test_a_named_task_can_be_added_and_must_then_be_given(digits):
     parity = Dataset.from_arrays(digits[0].x, np.array(["even", "odd"])[digits[0].labels % 2])
     model = hdloom.learn(hdloom.train(digits[0]), parity, task="parity")
     assert np.mean((model.predict(digits[1].x, "parity") == "odd") == digits[1].labels % 2) > 0.85
-    assert model.evaluate(digits[1], task=0).accuracy > 0.88
+    assert model.evaluate(digits[1], task=0).accuracy > 0.92
     with pytest.raises(hdloom.InputError, match="2 tasks"):
         hdloom.learn(model, parity)
 
@@ -73,7 +73,10 @@ def test_a_small_task_is_not_drowned_by_a_large_one(digits):
     train, test = digits
     small = np.isin(train.labels, [8, 9]) & (np.arange(len(train)) < 200)
     model = hdloom.train(train[small | (train.labels < 8)], split="0,1,2,3,4,5,6,7/8,9")
-    assert model.evaluate(test[test.labels >= 8]).accuracy > 0.8
+    shared, alone = (
+        m.evaluate(test[test.labels >= 8]) for m in (model, hdloom.train(train[small]))
+    )
+    assert shared.accuracy > max(0.84, alone.accuracy - 0.02)
 
 
 def test_held_out_accuracy_is_not_flattered_by_memorising(rng):

@@ -4,13 +4,15 @@ import hdloom
 from hdloom.planner import estimate, plan
 
 
-@pytest.mark.parametrize("board", ["icebreaker", "ulx3s-12f", "ulx3s-85f"])
-@pytest.mark.parametrize(
-    "sizes", [(1, 2, 1, [2]), (4, 16, 2048, [3]), (784, 4, 5000, [2] * 5), (37, 8, 1000, [100])]
-)
-def test_a_folding_is_found(random_model, board, sizes):
-    target = plan(random_model(*sizes)[0], board)
-    assert estimate(target.design, target.board).within(target.board.capacity)
+@pytest.mark.slow
+@pytest.mark.parametrize("board", ["icebreaker", "ulx3s-12f"])
+def test_an_estimate_is_near_the_real_synthesis(random_model, board, tmp_path):
+    model = random_model(37, 8, 1000, [7, 3])[0]
+    target = plan(model, board, luts=2000)
+    expected = estimate(target.design, target.board)
+    built = hdloom.build(model, tmp_path, board=board, luts=2000, clock_mhz=25)
+    assert expected.luts == pytest.approx(built.luts, rel=0.1)
+    assert (expected.brams, target.design.cycles) == (built.brams, built.cycles_per_sample)
 
 
 def test_more_luts_buy_speed(five_tasks):
