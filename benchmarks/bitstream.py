@@ -16,9 +16,9 @@ import hdloom
 from hdloom import defaults
 from hdloom.boards import yowasp
 from hdloom.boards.verilog import Port, Verilog
-from hdloom.driver import Driver
+from hdloom.flow.simulators import open_harness
+from hdloom.running.driver import Driver
 from hdloom.sim.serial_port import SimulatedPort
-from hdloom.simulators import open_harness
 
 SAMPLES = 100
 PINS = "set_io clk 35\nset_io rx 6\nset_io tx 9\n"
@@ -78,7 +78,7 @@ if __name__ == "__main__":
         ):
             got, match = (
                 kind(port, wanted).process(inputs, tasks),
-                wanted.classifier(inputs, tasks).match,
+                wanted.memory.match(wanted.memory.distances(wanted.encoder(inputs), tasks)),
             )
             wrong = np.any(
                 [got[name] != values for name, values in match._asdict().items()], axis=0

@@ -13,7 +13,8 @@ from amaranth.lib import data, stream, wiring
 from routing import HEADINGS, route
 
 from hdloom.boards.table import FAMILIES
-from hdloom.emitting import emit
+from hdloom.flow.emit import emit
+from hdloom.flow.simulators import open_harness
 from hdloom.golden.phasor import exact_table_bits
 from hdloom.rtl.bundler import Bundler, BundlerShape
 from hdloom.rtl.cordic import Cordic
@@ -21,7 +22,6 @@ from hdloom.rtl.phasor import elements
 from hdloom.rtl.pipeline import delay
 from hdloom.rtl.ram import to_bits
 from hdloom.sim.words import numbers, words
-from hdloom.simulators import open_harness
 
 INPUTS, BITS, BUNDLES = 8, 8, 100_000
 WIDTH = exact_table_bits(BITS, INPUTS)

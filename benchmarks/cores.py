@@ -9,7 +9,7 @@ import tempfile
 import time
 
 import hdloom
-from hdloom.bridge.model import BridgeModel
+from hdloom.models.bridge import BridgeModel
 
 CHECKED = 20
 

@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 import hdloom
-from hdloom.planner import estimate, plan
+from hdloom.hardware.planner import estimate, plan
 
 BOARDS = {"icebreaker": 33, "ulx3s-25f": 100}
 """With clocks that are easy to meet, so that each is routed once."""
@@ -42,8 +42,8 @@ def models(rng: np.random.Generator) -> Iterator[tuple[str, hdloom.Model]]:
             hdloom.Dataset.from_arrays(x, y % classes, y // classes % tasks), dim=dim, **options
         )
         if kind == "stored IDs":
-            encoder = replace(model.classifier.encoder, ids=rng.random((dim, features)) < 0.5)
-            model = replace(model, classifier=replace(model.classifier, encoder=encoder))
+            encoder = replace(model.encoder, ids=rng.random((dim, features)) < 0.5)
+            model = replace(model, encoder=encoder)
         inputs = f"{model.core_inputs} inputs of {model.quantiser.levels} levels"
         name = f"{kind}: {inputs}, D = {dim}, {tasks} × {classes} classes"
         yield name, model.learning(tasks + 1) if kind == "learning" else model

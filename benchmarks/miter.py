@@ -4,21 +4,20 @@ import re
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from amaranth import Cat, ClockSignal, Const, Instance, Module, Mux, ResetSignal, Signal
 from amaranth.back import rtlil
 
 from hdloom.boards import yowasp
 from hdloom.boards.verilog import Verilog
-from hdloom.design import Design
+from hdloom.hardware.design import Design
 from hdloom.rtl.phasor_network import Mode
 from hdloom.rtl.pipeline import Counter
 
 SECONDS = 20
 
 
-def _miter(design: Design[Any], verilog: Verilog, mutant: int) -> str:
+def _miter(design: Design, verilog: Verilog, mutant: int) -> str:
     """Two designs side by side, with any resets, and any inputs that a bare core's docs allow."""
     m, free = Module(), list[Signal]()
 
@@ -63,7 +62,7 @@ def _guard(port: str) -> str | None:
 
 def _keep_the_rules(
     m: Module,
-    design: Design[Any],
+    design: Design,
     inputs: dict[str, Signal],
     ready: Signal,
     anything: Callable[[int], Signal],
@@ -76,14 +75,14 @@ def _keep_the_rules(
     with m.If(~valid | ready):
         m.d.sync += [valid.eq(anything(1) & loaded[-1]), data.eq(anything(len(data)))]
 
-    tasks = len(Mode) if design.model.kind == "bridge" else design.shape.search.tasks
-    beat = Counter(m, design.beats, valid & ready, name="beat")
+    tasks = len(Mode) if design.model.kind == "bridge" else design.request.tasks
+    beat = Counter(m, design.ports.inlet.words, valid & ready, name="beat")
     with m.If(Mux(valid, ready & beat.last, beat.first)):
         m.d.sync += task.eq(Mux((wanted := anything(len(task))) < tasks, wanted, 0))
         m.d.sync += [field.eq(anything(len(field))) for field in others]
 
 
-def verdict(design: Design[Any], verilog: Verilog, mutant: int, abc: Path, folder: Path) -> str:
+def verdict(design: Design, verilog: Verilog, mutant: int, abc: Path, folder: Path) -> str:
     """`harmless` or `harmful`, by proof, or else `undecided`."""
     (folder / "mutants.v").write_text(verilog.text)
     (folder / "miter.il").write_text(_miter(design, verilog, mutant))

@@ -14,8 +14,9 @@ from pathlib import Path
 from routing import HEADINGS, SEEDS, route
 
 import hdloom
-from hdloom.planner import plan
-from hdloom.simulating import timing
+from hdloom.flow.simulate import timing
+from hdloom.hardware.design import Design
+from hdloom.hardware.planner import plan
 
 ROWS = {
     # Features, dimensions, board, and the most LUTs.
@@ -50,9 +51,10 @@ def keys(model: hdloom.Model) -> None:
     target = plan(model, "ulx3s-25f")
     print(f"| Tasks | {HEADINGS} | Memory bits | Cycles |")
     for tasks in (1, 5):
-        memory = replace(model.classifier.memory, row_counts=(10,) * tasks)
-        keyed = replace(model, classifier=replace(model.classifier, memory=memory))
-        design = replace(target.design, model=keyed)
+        memory = replace(model.memory, row_counts=(10,) * tasks)
+        schema = model.schema.model_copy(update={"tasks": model.schema.tasks * tasks})
+        keyed = replace(model, schema=schema, memory=memory)
+        design = Design.folded(keyed, target.design.folding)
         cycles, _ = timing(replace(target, design=design))
         figures = route(design.core(target.family), "ecp5", seeds=[1])
         print(f"| {tasks} | {figures} | {design.memory_bits()[0]:,} | {cycles} |", flush=True)

@@ -7,13 +7,13 @@ import numpy as np
 from routing import HEADINGS, route
 
 from hdloom.boards.table import FAMILIES
-from hdloom.emitting import emit
+from hdloom.flow.emit import emit
+from hdloom.flow.simulators import open_harness
 from hdloom.golden.associative_memory import AssociativeMemory as GoldenMemory
 from hdloom.golden.bits import pack
 from hdloom.rtl.associative_memory import AssociativeMemory, SearchShape
 from hdloom.rtl.ram import fold
 from hdloom.sim.words import numbers, words
-from hdloom.simulators import open_harness
 
 DIM, ROWS, TASKS, QUERIES = 512, 10, 16, 100
 

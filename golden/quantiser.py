@@ -113,6 +113,11 @@ class Quantiser:
         return type(self)(self.cuts[kept], kept)
 
     @property
+    def features(self) -> int:
+        """How many levels a sample becomes."""
+        return len(self.cuts)
+
+    @property
     def levels(self) -> int:
         return int(self.cuts.shape[1]) + 1
 

@@ -4,59 +4,59 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from hdloom.binary.estimator import HDClassifier as HDClassifier
     from hdloom.binary.learning import learn as learn
     from hdloom.binary.torchhd_import import from_fhrr as from_fhrr
     from hdloom.binary.torchhd_import import from_torchhd as from_torchhd
     from hdloom.binary.torchhd_import import to_fhrr as to_fhrr
     from hdloom.binary.training import train as train
-    from hdloom.blocks import block as block
     from hdloom.bridge.imagining import fuse as fuse
     from hdloom.bridge.imagining import imagine as imagine
     from hdloom.bridge.training import distill as distill
     from hdloom.bridge.training import train_bridge as train_bridge
-    from hdloom.building import build as build
     from hdloom.data.dataset import Dataset as Dataset
     from hdloom.data.source import read_data as read_data
-    from hdloom.demonstration import demo as demo
     from hdloom.errors import CheckFailed as CheckFailed
     from hdloom.errors import InputError as InputError
-    from hdloom.estimator import HDClassifier as HDClassifier
-    from hdloom.explorer.sweep import explore as explore
-    from hdloom.generating import generate as generate
-    from hdloom.mapping import map_to_cells as map_to_cells
-    from hdloom.model import Model as Model
-    from hdloom.model import load as load
-    from hdloom.reproducing import reproduce as reproduce
+    from hdloom.flow.blocks import block as block
+    from hdloom.flow.build import build as build
+    from hdloom.flow.cells import map_to_cells as map_to_cells
+    from hdloom.flow.generate import generate as generate
+    from hdloom.flow.simulate import simulate as simulate
+    from hdloom.models.loading import load as load
+    from hdloom.models.model import Model as Model
     from hdloom.running import run as run
-    from hdloom.simulating import simulate as simulate
+    from hdloom.studies.demo import demo as demo
+    from hdloom.studies.explorer.sweep import explore as explore
+    from hdloom.studies.reproduce import reproduce as reproduce
 
 # Each name is imported on first use, so that the command line starts quickly.
 _HOMES = {
     "CheckFailed": "errors",
     "Dataset": "data.dataset",
-    "HDClassifier": "estimator",
+    "HDClassifier": "binary.estimator",
     "InputError": "errors",
-    "Model": "model",
-    "block": "blocks",
-    "build": "building",
-    "demo": "demonstration",
+    "Model": "models.model",
+    "block": "flow.blocks",
+    "build": "flow.build",
+    "demo": "studies.demo",
     "distill": "bridge.training",
-    "explore": "explorer.sweep",
+    "explore": "studies.explorer.sweep",
     "from_fhrr": "binary.torchhd_import",
     "from_torchhd": "binary.torchhd_import",
     "fuse": "bridge.imagining",
+    "generate": "flow.generate",
     "imagine": "bridge.imagining",
-    "train_bridge": "bridge.training",
-    "generate": "generating",
     "learn": "binary.learning",
-    "load": "model",
-    "map_to_cells": "mapping",
+    "load": "models.loading",
+    "map_to_cells": "flow.cells",
     "read_data": "data.source",
-    "reproduce": "reproducing",
+    "reproduce": "studies.reproduce",
     "run": "running",
-    "simulate": "simulating",
+    "simulate": "flow.simulate",
     "to_fhrr": "binary.torchhd_import",
     "train": "binary.training",
+    "train_bridge": "bridge.training",
 }
 
 

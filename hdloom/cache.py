@@ -4,12 +4,14 @@ import hashlib
 import os
 import re
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import platformdirs
 from filelock import FileLock
 from pydantic import TypeAdapter
@@ -24,7 +26,10 @@ def cache_root() -> Path:
 
 
 def plain_cache_root() -> Path:
-    """The same, unless it has a space in it. make, Verilator and Icarus cannot work in such a place."""
+    """The cache's folder, or a private one if its path has a space.
+
+    make, Verilator and Icarus cannot work in such a place.
+    """
     if not re.search(r"\s", str(root := cache_root().resolve())):
         return root
     (root := Path(tempfile.gettempdir(), f"hdloom-{os.getuid()}")).mkdir(mode=0o700, exist_ok=True)
@@ -36,19 +41,22 @@ def plain_cache_root() -> Path:
 def digest(*key: object) -> str:
     """A short hash of bytes, and of anything whose `repr` says all there is to say about it."""
     sha = hashlib.sha256()
-    for part in key:
-        content = part if isinstance(part, bytes) else repr(part).encode()
-        sha.update(hashlib.sha256(content).digest())
+    with np.printoptions(threshold=sys.maxsize, floatmode="unique"):  # NumPy would shorten arrays.
+        for part in key:
+            content = part if isinstance(part, bytes) else repr(part).encode()
+            sha.update(hashlib.sha256(content).digest())
     return sha.hexdigest()[:20]
 
 
 @cache
 def source_digest(*packages: str) -> str:
-    """Changes when a file of these subpackages does; by default, any of hdloom's own."""
-    root = Path(__file__).parent
-    folders = [root / name for name in packages] or [root, *root.glob("[a-z]*/")]
-    files = sorted(path for folder in folders for path in folder.glob("[!.]*.*"))
-    return digest(*(path.read_bytes() for path in files))
+    """A hash of every file in these subpackages, however deep; by default, of all hdloom's files."""
+    root, files = Path(__file__).parent, []
+    for package in packages or [""]:
+        for folder, inner, names in os.walk(root / package, followlinks=True):
+            inner[:] = [name for name in inner if name != "__pycache__"]
+            files += [Path(folder, name) for name in names if not name.startswith(".")]
+    return digest(*(path.read_bytes() for path in sorted(files)))
 
 
 def cached(
@@ -70,7 +78,7 @@ def cached(
 def cached_value(
     kind: str, key: tuple[object, ...], form: Any, make: Callable[[Path], T]
 ) -> tuple[T, Path]:
-    """The same, with what `make` returned, which is of the type `form`."""
+    """What `make` returned for `key`, which is of the type `form`, and the folder that it filled."""
     adapter = TypeAdapter[T](form)
     folder = cached(kind, key, lambda f: (f / "value.json").write_bytes(adapter.dump_json(make(f))))
     return adapter.validate_json((folder / "value.json").read_bytes()), folder

@@ -21,7 +21,7 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
-def descend(
+def minimise(
     loss: Callable[[Tensor], Tensor],
     optimiser: torch.optim.Optimizer,
     *,

@@ -38,7 +38,7 @@ def check_seed(seed: int) -> None:
     check_range("seed", seed, 0, 2**62)
 
 
-def some(items: Iterable[object], limit: int = 8) -> str:
+def listed(items: Iterable[object], limit: int = 8) -> str:
     """A short list for a message."""
     names = [repr(item) for item in items]
     return ", ".join(names[:limit]) + (", …" if len(names) > limit else "")

@@ -14,7 +14,7 @@ from hdloom.rtl.argmin import ArgMin, argmin_latency, match_layout
 from hdloom.rtl.compressor import tree_latency
 from hdloom.rtl.family import GENERIC, Family
 from hdloom.rtl.hamming import accumulate_distance
-from hdloom.rtl.pipeline import Counter, Timeline, delay, index, parts, require_positive
+from hdloom.rtl.pipeline import Counter, Timeline, ceil_div, delay, index, require_positive
 from hdloom.rtl.ram import LOAD, Image, Ram, RamBank, RamShape, tile, to_bits
 from hdloom.rtl.replay import Replay, ReplayShape
 from hdloom.rtl.skid import SkidQueue
@@ -54,9 +54,14 @@ class SearchShape:
         """The distance of a row that must not win."""
         return self.dim * ((1 << self.planes) - 1) + 1
 
+    @property
+    def cycles(self) -> int:
+        """From one query to the next, at full rate."""
+        return self.replay.cycles
+
     @cached_property
     def replay(self) -> ReplayShape:
-        passes = parts(self.rows, self.parallel) * self.planes
+        passes = ceil_div(self.rows, self.parallel) * self.planes
         return ReplayShape(size=self.dim, beat=self.beat, lanes=self.lanes, passes=passes)
 
     @property

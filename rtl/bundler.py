@@ -11,7 +11,7 @@ from hdloom.rtl.compressor import Heights, compress, compress_latency
 from hdloom.rtl.cordic import Cordic, cordic_latency
 from hdloom.rtl.family import GENERIC, Family
 from hdloom.rtl.phasor import check_phase_bits, cosines, elements, look_up, planes
-from hdloom.rtl.pipeline import Timeline, delay, parts, require_positive, wire
+from hdloom.rtl.pipeline import Timeline, ceil_div, delay, require_positive, wire
 from hdloom.rtl.reducer import Reducer, accumulate, without_padding
 
 
@@ -110,7 +110,7 @@ def bundle(
             held = delay(m, product, family.product_latency, name="held")
             columns[column] = Cat(columns[column], held)
             excess += negative * shape.lanes << column
-        start = -excess * parts(shape.inputs, shape.lanes) % 2 ** len(total)
+        start = -excess * ceil_div(shape.inputs, shape.lanes) % 2 ** len(total)
         step = at[1 + family.product_latency + compress_latency(shape.heights, family)]
         term = compress(m, columns, family)
         m.d.comb += total.eq(accumulate(m, term, step=step, start=start, bits=len(total)))

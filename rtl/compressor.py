@@ -13,7 +13,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from hdloom.rtl.family import GENERIC, Adder, Family
-from hdloom.rtl.pipeline import delay, parts, require_positive, wire
+from hdloom.rtl.pipeline import ceil_div, delay, require_positive, wire
 
 Heights = tuple[int, ...]
 """How many bits each column has, from the least significant up."""
@@ -62,7 +62,7 @@ def plan_tree(start: Heights, span: int) -> list[Counter[Adder]]:
 
 
 def compress_latency(heights: Heights, family: Family) -> int:
-    return parts(len(plan_tree(heights, family.adder_span)), family.levels_per_stage)
+    return ceil_div(len(plan_tree(heights, family.adder_span)), family.levels_per_stage)
 
 
 def compress(m: Module, columns: Sequence[Value], family: Family) -> Value:

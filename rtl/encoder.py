@@ -14,7 +14,7 @@ from hdloom.rtl.compressor import tree_latency
 from hdloom.rtl.family import GENERIC, Family
 from hdloom.rtl.hamming import accumulate_distance
 from hdloom.rtl.lfsr import Lfsr
-from hdloom.rtl.pipeline import Timeline, delay, index, parts, require_positive, wire
+from hdloom.rtl.pipeline import Timeline, ceil_div, delay, index, require_positive, wire
 from hdloom.rtl.ram import LOAD, Image, Ram, RamBank, RamShape, tile, to_bits
 from hdloom.rtl.reducer import without_padding
 from hdloom.rtl.replay import Replay, ReplayShape
@@ -35,7 +35,7 @@ class EncoderShape:
     id_seed: int | None
     """The seed of the LFSR that makes the IDs, or `None` to keep them in RAM."""
     scattered: bool = False
-    """Whether they are in any order instead. Each dimension then makes its own plane."""
+    """True if dimensions are not sorted by flip level. Each then makes its own plane."""
     tasks: int = 1
     beat: int
     lanes: int
@@ -63,12 +63,8 @@ class EncoderShape:
 
     @property
     def planes(self) -> int:
-        """How many are made in each pass."""
+        """How many planes of comparisons with a level are made in each pass."""
         return 0 if self.one_plane else self.dims if self.scattered else 1
-
-    @property
-    def output(self) -> tuple[int, int, int]:
-        return self.dim, self.dims, self.tasks
 
     @property
     def cycles(self) -> int:
@@ -224,7 +220,7 @@ class Encoder(wiring.Component):
         pass_done = at[summed].valid & at[summed].last_word
         group_done = delay(m, ends_group, summed - played, name="ends_group")
         earlier = Signal(shape.dims)
-        if shape.replay.passes > parts(shape.dim, shape.dims):
+        if shape.replay.passes > ceil_div(shape.dim, shape.dims):
             with m.If(pass_done):
                 m.d.sync += earlier.eq(Mux(group_done, 0, queue.i.p.bits))
         m.d.comb += [

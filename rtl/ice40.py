@@ -3,7 +3,7 @@
 from amaranth import Cat, ClockSignal, Const, Instance, Module, Signal, Value
 
 from hdloom.rtl.family import Family
-from hdloom.rtl.pipeline import parts
+from hdloom.rtl.pipeline import ceil_div
 
 SPRAM_WIDTH, SPRAM_DEPTH = 16, 16384
 
@@ -31,7 +31,7 @@ class ICE40(Family):
     def single_port_ram(self, m: Module, address: Value, data: Value, write: Value) -> Value:
         if 1 << len(address) > SPRAM_DEPTH:
             raise ValueError(f"an SPRAM holds at most {SPRAM_DEPTH} words")
-        width = parts(len(data), SPRAM_WIDTH) * SPRAM_WIDTH
+        width = ceil_div(len(data), SPRAM_WIDTH) * SPRAM_WIDTH
         word, data_in, data_out = Signal(range(SPRAM_DEPTH)), Signal(width), Signal(width)
         m.d.comb += [word.eq(address), data_in.eq(data)]
         for start in range(0, width, SPRAM_WIDTH):

@@ -1,55 +1,39 @@
 """The classifier core with a learner beside its associative memory."""
 
-from collections.abc import Mapping
-
 from amaranth import Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In
 
 from hdloom.rtl.associative_memory import AssociativeMemory
-from hdloom.rtl.classifier import ClassifierShape, classifier_ports, show_results
-from hdloom.rtl.encoder import Encoder, EncoderShape
-from hdloom.rtl.family import GENERIC, Family
-from hdloom.rtl.learner import Learner, LearnerShape, Operation
+from hdloom.rtl.chain import Chain
+from hdloom.rtl.learner import Learner, Operation
 from hdloom.rtl.pipeline import Counter, delay
-from hdloom.rtl.ram import Image
 
 
-class LearningClassifier(wiring.Component):
-    """A `Classifier` whose input words also carry a `LearnerShape.command`.
+class LearningClassifier(Chain):
+    """An encoder and an associative memory, whose input words also carry a `learner`'s command.
 
-    Samples to classify flow as before. Any other waits until the core is empty, has the core to
-    itself, and is answered on `report`. COMMIT and READ need a sample too, whose levels they ignore.
+    Samples to classify flow as in any `Chain`. Any other waits until the core is empty, has the core
+    to itself, and is answered on `report`. COMMIT and READ need a sample too, and ignore its levels.
+    Parameters: a sample is `beats` words of the encoder's input.
     """
 
     def __init__(
-        self,
-        shape: ClassifierShape[EncoderShape],
-        *,
-        images: Mapping[str, Image],
-        family: Family = GENERIC,
+        self, encoder: wiring.Component, search: AssociativeMemory, learner: Learner, *, beats: int
     ) -> None:
-        self._shape, learning = shape, LearnerShape(shape.search)
-        self._encoder = Encoder(shape.encoder, images=images, family=family)
-        self._search = AssociativeMemory(shape.search, images=images, family=family)
-        self._learner = Learner(learning, images=images, family=family)
-        beat = data.StructLayout(
-            {"levels": len(self._encoder.i.p.levels), **learning.command.members}
-        )
-        super().__init__(
-            {
-                **classifier_ports(self._encoder, self._search),
-                "i": In(stream.Signature(beat)),
-                "report": self._learner.signature.members["report"],
-            }
-        )
+        self._learner, self._beats = learner, beats
+        beat = {"levels": len(encoder.i.p.levels), **learner.command.shape().members}
+        ports = {
+            "i": In(stream.Signature(data.StructLayout(beat))),
+            "report": learner.signature.members["report"],
+        }
+        super().__init__({"encoder": encoder, "search": search}, {"encoder": "query"}, ports)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.encoder = encoder = self._encoder
-        m.submodules.search = search = self._search
+        encoder, search = self._blocks.values()
+        self._add_blocks(m)
         m.submodules.learner = learner = self._learner
-        show_results(m, self, encoder, search)
         wiring.connect(m, learner.report, wiring.flipped(self.report))
 
         loading = delay(m, self.load.valid | learner.writes.valid, name="loading", reset=True)
@@ -59,7 +43,7 @@ class LearningClassifier(wiring.Component):
 
         # Samples that have begun and have not been answered. No pipeline here holds 128.
         accepted = self.i.valid & self.i.ready
-        beat = Counter(m, self._shape.encoder.replay.beats, accepted, name="beat")
+        beat = Counter(m, self._beats, accepted, name="beat")
         teaching, unanswered = Signal(), Signal(8)
         started = delay(m, accepted & beat.first & ~teaching, name="started", reset=True)
         answered = delay(m, self.o.valid & self.o.ready, name="answered", reset=True)

@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 
 from hdloom.rtl.encoder import Encoder, EncoderShape
 from hdloom.rtl.family import GENERIC, Family
-from hdloom.rtl.pipeline import Counter, Timeline, delay, index, parts, require_positive, wire
+from hdloom.rtl.pipeline import Counter, Timeline, ceil_div, delay, index, require_positive, wire
 from hdloom.rtl.ram import LOAD, Image, RamShape, plain_memory
 from hdloom.rtl.reducer import without_padding
 from hdloom.rtl.skid import SkidQueue
@@ -39,7 +39,7 @@ class NGramShape:
 
     @property
     def words(self) -> int:
-        return parts(self.dim, self.dims)
+        return ceil_div(self.dim, self.dims)
 
     @property
     def counter_bits(self) -> int:
@@ -151,31 +151,38 @@ class NGramBundler(wiring.Component):
 
 
 @dataclass(frozen=True)
-class SequenceShape:
-    """A step is a row of levels for the encoder `step`, or a number of that many bits."""
+class SymbolShape:
+    """A step of a sequence that is a number of `bits` bits. Its vector takes `cycles` to make."""
 
-    grams: NGramShape
-    step: EncoderShape | int
+    bits: int
+    cycles: int
 
     @property
-    def output(self) -> tuple[int, int, int]:
-        return self.grams.dim, self.grams.dims, self.grams.tasks
+    def memories(self) -> dict[str, RamShape]:
+        return {}
+
+
+@dataclass(frozen=True)
+class SequenceShape:
+    """The n-grams, and what makes the vector of each step: a record encoder, or a symbol."""
+
+    grams: NGramShape
+    step: EncoderShape | SymbolShape
 
     @property
     def cycles(self) -> int:
         """From one sample to the next, if no symbol is blank. A blank takes one cycle."""
-        step = self.step
-        return self.grams.steps * (self.grams.words if isinstance(step, int) else step.cycles)
+        return self.grams.steps * self.step.cycles
 
     @property
     def memories(self) -> dict[str, RamShape]:
-        return {} if isinstance(self.step, int) else self.step.memories
+        return self.step.memories
 
     def latency(self, family: Family) -> int:
         """Cycles from a lone sample's last word in to its last word out, at most."""
-        step, words = self.step, self.grams.words
-        if isinstance(step, int):
-            return words + TaskKey.latency + NGramBundler.latency
+        step = self.step
+        if isinstance(step, SymbolShape):
+            return step.cycles + TaskKey.latency + NGramBundler.latency
         return 2 * step.cycles + step.latency(family) + NGramBundler.latency  # Two rows may wait.
 
 
@@ -191,11 +198,11 @@ class SequenceEncoder(wiring.Component):
         self, shape: SequenceShape, *, images: Mapping[str, Image], family: Family = GENERIC
     ) -> None:
         self._shape, self._bundler = shape, NGramBundler(shape.grams, family=family)
-        if isinstance(shape.step, int):
+        if isinstance(shape.step, SymbolShape):
             self._source = TaskKey(
-                dim=shape.grams.dim, lanes=shape.grams.dims, tasks=1 << shape.step
+                dim=shape.grams.dim, lanes=shape.grams.dims, tasks=1 << shape.step.bits
             )
-            beat = data.StructLayout({"levels": shape.step, "task": index(shape.grams.tasks)})
+            beat = data.StructLayout({"levels": shape.step.bits, "task": index(shape.grams.tasks)})
         else:
             self._source = Encoder(shape.step, images=images, family=family)
             beat = self._source.i.p.shape()

@@ -92,6 +92,6 @@ def require_positive(**sizes: int) -> None:
             raise ValueError(f"{name} must be at least 1, not {size}")
 
 
-def parts(size: int, part: int) -> int:
-    """How many parts of `part` it takes to cover `size`."""
+def ceil_div(size: int, part: int) -> int:
+    """The quotient, rounded up: how many of `part` it takes to cover `size`."""
     return -(-size // part)

@@ -10,7 +10,7 @@ from amaranth.lib.wiring import In, Out
 from numpy.typing import ArrayLike, NDArray
 
 from hdloom.rtl.family import Family
-from hdloom.rtl.pipeline import Counter, delay, index, parts
+from hdloom.rtl.pipeline import Counter, ceil_div, delay, index
 
 T = TypeVar("T", bound=np.generic)
 Image = NDArray[np.bool_]
@@ -54,7 +54,7 @@ def to_bits(numbers: ArrayLike, width: int) -> Image:
 
 def tile(matrix: NDArray[T], rows: int, lanes: int) -> NDArray[T]:
     """Cut a matrix into `rows × lanes` tiles, padded with zeros: `(down, across, rows * lanes)`."""
-    down, across = parts(len(matrix), rows), parts(matrix.shape[1], lanes)
+    down, across = ceil_div(len(matrix), rows), ceil_div(matrix.shape[1], lanes)
     padded = np.zeros((down * rows, across * lanes), matrix.dtype)
     padded[: len(matrix), : matrix.shape[1]] = matrix
     return padded.reshape(down, rows, across, lanes).swapaxes(1, 2).reshape(down, across, -1)

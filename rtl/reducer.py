@@ -5,7 +5,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from hdloom.rtl.family import Family
-from hdloom.rtl.pipeline import Counter, Timeline, delay, parts, require_positive, wire
+from hdloom.rtl.pipeline import Counter, Timeline, ceil_div, delay, require_positive, wire
 from hdloom.rtl.skid import SkidQueue
 
 
@@ -53,7 +53,7 @@ class Reducer(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        words = parts(self._size, self._lanes)
+        words = ceil_div(self._size, self._lanes)
         m.submodules.queue = queue = SkidQueue(
             self.o.p.shape(), pipeline=1 + self._pipeline, interval=words, family=self._family
         )

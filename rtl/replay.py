@@ -7,7 +7,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from hdloom.rtl.family import Family
-from hdloom.rtl.pipeline import Counter, delay, index, parts, require_positive
+from hdloom.rtl.pipeline import Counter, ceil_div, delay, index, require_positive
 from hdloom.rtl.ram import plain_memory
 
 
@@ -33,11 +33,11 @@ class ReplayShape:
 
     @property
     def beats(self) -> int:
-        return parts(self.size, self.beat)
+        return ceil_div(self.size, self.beat)
 
     @property
     def words(self) -> int:
-        return parts(self.size, self.lanes)
+        return ceil_div(self.size, self.lanes)
 
     @property
     def cycles(self) -> int:
@@ -122,7 +122,7 @@ class Replay(wiring.Component):
         arrived = delay(m, self.i.p.data, name="arrived")
         gathered = Signal(width, reset_less=True)
 
-        slots = parts(width, beat_bits)
+        slots = ceil_div(width, beat_bits)
         ends_word = beat.last
         if shape.words > 1:
             ends_word |= Counter(m, slots, accepted, restart=beat.last, name="beat_in_word").last

@@ -15,15 +15,26 @@ def skid_depth(pipeline: int, interval: int) -> int:
 
 
 class Queue(wiring.Component):
-    """A FIFO whose writer sees to it that it holds fewer than `depth` items, a power of two."""
+    """A FIFO whose writer sees to it that it holds fewer than `depth` items, a power of two.
+
+    Ports: `i` takes an item of `shape` whenever it is valid, and `o` offers it 2 cycles later.
+    """
 
     latency = 2
 
-    def __init__(self, shape: ShapeLike, *, depth: int, family: Family) -> None:
+    def __init__(
+        self, shape: ShapeLike, *, depth: int, family: Family, **ports: wiring.Member
+    ) -> None:
+        if depth < 2 or depth & depth - 1:
+            raise ValueError(f"depth must be a power of two from 2 up, not {depth}")
         self._size = Shape.cast(shape).width, depth
         self._style = family.ram_style(*self._size)
         super().__init__(
-            {"i": In(stream.Signature(shape, always_ready=True)), "o": Out(stream.Signature(shape))}
+            {
+                "i": In(stream.Signature(shape, always_ready=True)),
+                "o": Out(stream.Signature(shape)),
+                **ports,
+            }
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -48,14 +59,14 @@ class Queue(wiring.Component):
 class SkidQueue(Queue):
     """Catches what is still in a pipeline when its output stalls.
 
+    Ports: those of a `Queue`, and `go`.
     `go` falls for one cycle after each cycle in which `o` is stalled. If the pipeline starts work
     only while `go` is high, and delivers at most one item per `interval` such cycles, `pipeline`
     cycles after its last one, then the queue cannot overflow, and the stall costs no extra cycle.
     """
 
     def __init__(self, shape: ShapeLike, *, pipeline: int, interval: int, family: Family) -> None:
-        super().__init__(shape, depth=skid_depth(pipeline, interval), family=family)
-        self.go = Signal()
+        super().__init__(shape, depth=skid_depth(pipeline, interval), family=family, go=Out(1))
 
     def elaborate(self, platform: object) -> Module:
         m = super().elaborate(platform)

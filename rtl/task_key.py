@@ -7,7 +7,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from hdloom.rtl.lfsr import DEGREE, Lfsr, first_window
-from hdloom.rtl.pipeline import Counter, index, parts, require_positive
+from hdloom.rtl.pipeline import Counter, ceil_div, index, require_positive
 
 MAX_TASKS = 16**3
 
@@ -39,7 +39,7 @@ class TaskKey(wiring.Component):
         require_positive(dim=dim, lanes=lanes, tasks=tasks)
         if tasks > MAX_TASKS:
             raise ValueError(f"tasks must be at most {MAX_TASKS}, not {tasks}")
-        self._words = parts(dim, lanes)
+        self._words = ceil_div(dim, lanes)
         word = stream.Signature(data.StructLayout({"bits": lanes, "task": index(tasks)}))
         super().__init__({"i": In(word), "o": Out(word)})
 

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 import hdloom
 from hdloom.boards import verilog
 from hdloom.cli import main
-from hdloom.simulators import check_with_cocotb
+from hdloom.flow.simulators import check_with_cocotb
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")

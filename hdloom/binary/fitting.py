@@ -4,43 +4,51 @@ import logging
 import operator
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hdloom.binary.model import BinaryModel, TaskState, Trial, keyed_states, superpose
-from hdloom.binary.scoring import class_labels, validate
 from hdloom.data.dataset import Dataset
 from hdloom.data.missing import filled, medians
 from hdloom.data.ranges import bounds_of
-from hdloom.errors import check_range, some
+from hdloom.data.sampling import HeldOut, calibration_samples
+from hdloom.data.schema import Schema
+from hdloom.data.tasks import TaskSamples
+from hdloom.errors import check_range, listed
 from hdloom.golden import rules
 from hdloom.golden.bits import Bits, Integers, Numbers, Packed, batches, packed_words
-from hdloom.golden.classifier import Classifier
 from hdloom.golden.clusters import Clusters
 from hdloom.golden.encoder import Encoder, even_segments
 from hdloom.golden.ngram import NGramEncoder
 from hdloom.golden.quantiser import Quantiser
-from hdloom.sampling import HeldOut, calibration_samples
-from hdloom.schema import Schema
-from hdloom.tasks import Sorted
+from hdloom.models.binary import AnyEncoder, BinaryModel, Trial
+from hdloom.models.counters import TaskState, keyed_states, superpose
+from hdloom.models.rules import RULES, Rule
+from hdloom.models.scoring import class_labels, validate
 
 _log = logging.getLogger(__name__)
 
-M = TypeVar("M", bound=BinaryModel)
 MAX_LEVELS, MAX_COUNTERS = 256, 1 << 28
 
 
 class Recipe(NamedTuple):
-    rule: str
+    """What was asked of training, with the defaults filled in."""
+
+    rule_name: str
     dim: int
     levels: int | None
     seed: int
     rng: np.random.Generator
+    shift: int = 0
+    epochs: int | None = None
+
+    @property
+    def rule(self) -> Rule:
+        return RULES[self.rule_name]
 
 
-def usual_levels(x: Numbers, rule: str, classes: int = 2) -> int:
+def usual_levels(x: Numbers, rule: Rule, classes: int = 2) -> int:
     """The number of levels that suits these samples.
 
     That is 16, or one for each class if a few features must tell more apart. Above 128 graded features
@@ -55,7 +63,7 @@ def usual_levels(x: Numbers, rule: str, classes: int = 2) -> int:
         return int(np.clip(1 << max(0, wanted - 1).bit_length(), 16, MAX_LEVELS))
     if np.mean(np.abs(x - (low + high) / 2) < 0.3 * (high - low)) < 0.1:
         return 2
-    return 8 if rule == "learned" else 4
+    return rule.wide_levels
 
 
 def check_counters(schema: Schema, dim: int) -> None:
@@ -63,11 +71,16 @@ def check_counters(schema: Schema, dim: int) -> None:
 
 
 def calibrate(
-    samples: Sorted, among: Bits, recipe: Recipe, *, steps: int = 1, features: int | None = None
+    samples: TaskSamples,
+    among: Bits,
+    recipe: Recipe,
+    *,
+    steps: int = 1,
+    features: int | None = None,
 ) -> tuple[NDArray[np.float64], Quantiser, Encoder]:
     """The medians, cut points and random encoder for one of each sample's `steps` rows."""
     _log.info("Calibrating")
-    rule, dim, levels, seed, rng = recipe
+    rule, (_, dim, levels, seed, rng, *_) = recipe.rule, recipe
     typical, rare = calibration_samples(samples, among, rng)
     chosen = np.concatenate([typical, rare])
     # The rows of a window are much alike, so one of each is enough.
@@ -83,14 +96,14 @@ def calibrate(
     encoder = Encoder.random(
         len(quantiser.cuts), even_segments(dim, levels), np.random.default_rng([seed, 1])
     )
-    return fill, quantiser, encoder.calibrated(quantiser(x), rng) if rule == "margin" else encoder
+    return fill, quantiser, encoder.calibrated(quantiser(x), rng) if rule.calibrates else encoder
 
 
 def encode(
     x: Numbers,
     fill: NDArray[np.float64],
     quantiser: Callable[[Numbers], Integers],
-    encoder: Encoder | NGramEncoder,
+    encoder: AnyEncoder,
 ) -> Packed:
     queries = np.empty((len(x), packed_words(encoder.dim)), np.uint64)
     width = encoder.steps if isinstance(encoder, NGramEncoder) else 1
@@ -109,13 +122,13 @@ def tallied(queries: Packed, rows: Integers, classes: int, dim: int) -> TaskStat
 def refined(
     state: TaskState, queries: Packed, rows: Integers, rng: np.random.Generator, features: float
 ) -> TaskState:
-    """The same task, learned by the `margin` rule."""
+    """A task that has been tallied, with its counters then learned by the `margin` rule."""
     counters = rules.first_counters(state.tallies, state.samples, features, rng)
     return state._replace(counters=rules.refine(counters, queries, rows, rng))
 
 
 def learn_task(
-    rule: str,
+    rule: Rule,
     queries: Packed,
     rows: Integers,
     classes: int,
@@ -125,19 +138,19 @@ def learn_task(
 ) -> TaskState:
     """One task from nothing, by `bundle` or else by `margin`."""
     state = tallied(queries, rows, classes, dim)
-    return state if rule == "bundle" else refined(state, queries, rows, rng, features)
+    return refined(state, queries, rows, rng, features) if rule.corrects else state
 
 
 def summarised(
     state: TaskState, queries: Packed, rows: Integers, rng: np.random.Generator
 ) -> TaskState:
-    """The same task, with these queries added to its clusters."""
+    """A task with these queries added to its clusters."""
     classes, dim = state.counters.shape
     clusters = state.clusters or Clusters.none(dim)
     return state._replace(clusters=clusters.extended(queries, rows, classes, rng))
 
 
-def varying_inputs(encoder: Encoder | NGramEncoder) -> int:
+def varying_inputs(encoder: AnyEncoder) -> int:
     """About how many separate inputs a query is made from."""
     if isinstance(encoder, Encoder):
         return encoder.features
@@ -145,17 +158,16 @@ def varying_inputs(encoder: Encoder | NGramEncoder) -> int:
 
 
 def fit(
-    kind: type[M],
-    samples: Sorted,
+    samples: TaskSamples,
     recipe: Recipe,
     fill: NDArray[np.float64],
     quantiser: Any,
-    encoder: Encoder | NGramEncoder,
+    encoder: AnyEncoder,
     *,
     held: HeldOut,
     tainted: Bits | None = None,
     votes: Integers | None = None,
-) -> M:
+) -> BinaryModel:
     """Learn the memory, unless `votes` give it.
 
     The `held` samples score a model that has seen neither them nor the `tainted` ones, which
@@ -179,18 +191,25 @@ def fit(
             for lesson, task in zip(lessons(chosen), tasks, strict=True)
         ]
 
-    def model_of(states: list[TaskState], chosen: Bits) -> M:
+    def model_of(states: list[TaskState], chosen: Bits) -> BinaryModel:
         if votes is not None:
             states = keyed_states(votes, states)
-        elif recipe.rule == "margin":
+        elif recipe.rule.corrects:
             _log.info("Learning from %s samples", f"{chosen.sum():,}")
             states = [
                 refined(state, *lesson, recipe.rng, features)
                 for state, lesson in zip(states, lessons(chosen), strict=True)
             ]
-        classifier = Classifier(encoder, superpose(recipe.rule, states))
-        return kind(
-            samples.schema, fill, recipe.rule, quantiser, classifier, tuple(states), bounds=bounds
+        memory = superpose(recipe.rule, states)
+        return BinaryModel(
+            samples.schema,
+            fill,
+            recipe.rule_name,
+            quantiser,
+            encoder,
+            memory,
+            tuple(states),
+            bounds=bounds,
         )
 
     unseen = held.chosen if tainted is None else held.chosen | tainted
@@ -202,14 +221,14 @@ def fit(
         state = TaskState(
             counts := first.tallies + rest.tallies, counts, first.samples + rest.samples
         )
-        states.append(state if recipe.rule == "bundle" else summarised(state, *lesson, recipe.rng))
+        states.append(summarised(state, *lesson, recipe.rng) if recipe.rule.corrects else state)
     model = replace(model_of(states, everything), remarks=_remarks(samples, held, bool(trial)))
     if not trial:
         return model
     return _validated(model, trial, samples.only(held.chosen), queries[held.chosen])
 
 
-def _remarks(samples: Sorted, held: HeldOut, scored: bool) -> tuple[str, ...]:
+def _remarks(samples: TaskSamples, held: HeldOut, scored: bool) -> tuple[str, ...]:
     """What the held-out figure leaves out, or why there is none."""
     if not held.chosen.any():
         return ("No accuracy is given: every class has too few samples to hold any out",)
@@ -217,16 +236,18 @@ def _remarks(samples: Sorted, held: HeldOut, scored: bool) -> tuple[str, ...]:
         return ("No accuracy is given: all of some class's windows overlap those held out",)
     remarks = []
     if (unscored := ~np.isin(samples.groups, samples.groups[held.chosen])).any():
-        labels = some(class_labels(samples.only(unscored)))
+        labels = listed(class_labels(samples.only(unscored)))
         remarks.append(f"Not scored, for lack of samples to hold out: {labels}")
     if held.parted.any():
-        labels = some(class_labels(samples.only(held.parted)))
+        labels = listed(class_labels(samples.only(held.parted)))
         remarks.append(f"No whole recording could be held out of {labels}; new ones may score less")
     return tuple(remarks)
 
 
-def _validated(model: M, trial: M, held: Sorted, queries: Packed) -> M:
-    answers = trial.classifier.memory.distances(queries, held.tasks).argmin(axis=1)
+def _validated(
+    model: BinaryModel, trial: BinaryModel, held: TaskSamples, queries: Packed
+) -> BinaryModel:
+    answers = trial.memory.distances(queries, held.tasks).argmin(axis=1)
     commonest = np.array([state.samples.argmax() for state in trial.states])
     task_names = np.array([task.name for task in held.schema.tasks])[held.tasks]
     data = Dataset(

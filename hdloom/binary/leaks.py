@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from hdloom.data.tasks import TaskSamples
 from hdloom.golden.bits import Bits
-from hdloom.tasks import Sorted
 
 _RUN = 8
 """So many rows in a row seldom recur by chance, even from a coarse converter."""
@@ -16,7 +16,7 @@ def overlapping(held: Bits, steps: int, stride: int) -> Bits:
     return np.asarray(before[2 * reach + 1 :] > before[: len(held)])
 
 
-def sharing_rows(samples: Sorted, held: Bits, steps: int) -> Bits:
+def sharing_rows(samples: TaskSamples, held: Bits, steps: int) -> Bits:
     """Of windows in any order, those that share a run of rows with a held one.
 
     A run that is in more than `steps` windows is just a common pattern, such as silence.

@@ -7,14 +7,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hdloom.descent import descend, seeded, shifted
+from hdloom.binary.fitting import Recipe
+from hdloom.data.tasks import TaskSamples
+from hdloom.descent import minimise, seeded, shifted
 from hdloom.golden.bits import Integers, bipolar
-from hdloom.golden.encoder import Encoder
+from hdloom.golden.encoder import Encoder, even_segments
 from hdloom.golden.quantiser import Quantiser
 from hdloom.golden.task_key import task_key
-from hdloom.tasks import Sorted
 
-_BATCH, _RATE, _MIN_STEPS = 256, 1e-2, 1500
+_BATCH, _RATE, _MIN_STEPS, _EPOCHS = 256, 1e-2, 1500, 60
 
 
 def _sign(value: Tensor, smooth: Tensor | None = None) -> Tensor:
@@ -67,19 +68,17 @@ class BinaryNetwork(nn.Module):
         return Encoder(features, self.segments, ids, thresholds), np.where(always, -votes, votes)
 
 
-def fit(
-    samples: Sorted,
-    quantiser: Quantiser,
-    segments: tuple[int, ...],
-    *,
-    shift: int,
-    epochs: int,
-    seed: int,
-) -> BinaryNetwork:
-    """`shift` moves each image by up to that many pixels, afresh in every epoch."""
+def fit(samples: TaskSamples, quantiser: Quantiser, recipe: Recipe) -> tuple[Encoder, Integers]:
+    """A trained record encoder, and signed votes for the memory's bits."""
+    return trained_network(samples, quantiser, recipe).export()
+
+
+def trained_network(samples: TaskSamples, quantiser: Quantiser, recipe: Recipe) -> BinaryNetwork:
+    """The recipe's `shift` moves each image by up to that many pixels, afresh in every epoch."""
+    segments, shift = even_segments(recipe.dim, quantiser.levels), recipe.shift
     x = torch.from_numpy(samples.x.astype(np.float32)).reshape(-1, *samples.schema.sample_shape)
     tasks, rows = torch.from_numpy(samples.tasks), torch.from_numpy(samples.rows)
-    with seeded(seed):
+    with seeded(recipe.seed):
         network = BinaryNetwork(quantiser, segments, samples.schema.row_counts)
 
         def loss(batch: Tensor) -> Tensor:
@@ -91,11 +90,11 @@ def fit(
             return functional.cross_entropy(network(inputs.flatten(1), tasks[batch]), rows[batch])
 
         optimiser = torch.optim.Adam(network.parameters(), _RATE, fused=True)
-        descend(
+        minimise(
             loss,
             optimiser,
             samples=len(x),
-            epochs=epochs,
+            epochs=recipe.epochs or _EPOCHS,
             batch_size=_BATCH,
             min_steps=_MIN_STEPS,
             what="the classifier",

@@ -8,19 +8,22 @@ from numpy.typing import ArrayLike
 
 from hdloom import defaults
 from hdloom.binary import fitting
-from hdloom.binary.model import BinaryModel, TaskState, superpose
-from hdloom.binary.scoring import Progress
 from hdloom.data.missing import filled
 from hdloom.data.ranges import bounds_of, mostly_outside
-from hdloom.errors import InputError, check_seed, some
+from hdloom.data.sampling import hold_out
+from hdloom.data.source import Data
+from hdloom.data.tasks import Split, TaskSamples, sort_into_tasks
+from hdloom.errors import InputError, check_seed, listed
 from hdloom.golden import rules
 from hdloom.golden.bits import Bits, Integers, Packed, pack
 from hdloom.golden.clusters import Clusters
 from hdloom.golden.hamming import all_distances
 from hdloom.golden.quantiser import Quantiser
-from hdloom.model import Data, Model
-from hdloom.sampling import hold_out
-from hdloom.tasks import Sorted, Split, sort_into_tasks
+from hdloom.models.binary import BinaryModel
+from hdloom.models.counters import TaskState, superpose
+from hdloom.models.model import Model
+from hdloom.models.rules import Rule
+from hdloom.models.scoring import Progress
 
 _log = logging.getLogger(__name__)
 
@@ -50,7 +53,7 @@ def learn(
     """
     if not isinstance(model, BinaryModel):
         raise InputError("only a binary model can go on learning")
-    model.require_counters()
+    model.learning_rule()
     check_seed(seed)
     if forget:
         model = replace(
@@ -59,14 +62,14 @@ def learn(
     data = model.samples(data, labelled=True, part="train")
     for column, values in data.unknown.items():
         raise InputError(
-            f"column {column!r} has {some(values)}, for which the model has no input; "
+            f"column {column!r} has {listed(values)}, for which the model has no input; "
             "train afresh on the old and the new data"
         )
     samples = sort_into_tasks(data, split, task=task, schema=model.schema)
     fitting.check_counters(samples.schema, model.dim)
     # Lessons in a row must not all draw the same random numbers.
     rng = np.random.default_rng([seed, sum(int(state.samples.sum()) for state in model.states)])
-    queries = fitting.encode(samples.x, model.fill, model.quantiser, model.classifier.encoder)
+    queries = fitting.encode(samples.x, model.fill, model.quantiser, model.encoder)
 
     held = hold_out(samples, rng.random(len(queries))).chosen
     spared = port is None and held.sum() >= _ENOUGH_TO_SCORE
@@ -85,28 +88,29 @@ def learn(
     return replace(grown, progress=Progress(before, after, int(scored.sum()), bool(spared)))
 
 
-def _accuracy(model: BinaryModel, samples: Sorted, queries: Packed) -> float:
+def _accuracy(model: BinaryModel, samples: TaskSamples, queries: Packed) -> float:
     """Samples of a task that the model lacks count as wrong."""
     known = samples.tasks < len(model.states)
-    answers = model.classifier.memory.distances(queries[known], samples.tasks[known]).argmin(axis=1)
+    answers = model.memory.distances(queries[known], samples.tasks[known]).argmin(axis=1)
     return float(np.sum(answers == samples.rows[known]) / len(known))
 
 
 def _taught(
-    model: BinaryModel, samples: Sorted, queries: Packed, rng: np.random.Generator
+    model: BinaryModel, samples: TaskSamples, queries: Packed, rng: np.random.Generator
 ) -> BinaryModel:
-    states, features = list(model.states), fitting.varying_inputs(model.classifier.encoder)
+    rule = model.learning_rule()
+    states, features = list(model.states), fitting.varying_inputs(model.encoder)
     for number in np.unique(samples.tasks).tolist():
         _log.info("Learning task %r", samples.schema.tasks[number].name)
         members, classes = samples.tasks == number, len(samples.schema.tasks[number].labels)
         lesson = queries[members], samples.rows[members]
         if number < len(states):
-            state = _continued(model.rule, states[number], *lesson, classes, rng, features)
+            state = _continued(rule, states[number], *lesson, classes, rng, features)
         else:
-            state = fitting.learn_task(model.rule, *lesson, classes, model.dim, rng, features)
-        summarised = state if model.rule == "bundle" else fitting.summarised(state, *lesson, rng)
+            state = fitting.learn_task(rule, *lesson, classes, model.dim, rng, features)
+        summarised = fitting.summarised(state, *lesson, rng) if rule.corrects else state
         states[number : number + 1] = [summarised]
-    return model.grown(samples.schema, states, superpose(model.rule, states))
+    return model.grown(samples.schema, states, superpose(rule, states))
 
 
 def _clusters(state: TaskState) -> Clusters:
@@ -114,7 +118,7 @@ def _clusters(state: TaskState) -> Clusters:
 
 
 def _continued(
-    rule: str,
+    rule: Rule,
     old: TaskState,
     queries: Packed,
     rows: Integers,
@@ -127,7 +131,7 @@ def _continued(
     _, tallies, samples, _ = fitting.tallied(queries, rows, classes, dim)
     tallies[:known] += old.tallies
     samples[:known] += old.samples
-    if rule == "bundle":
+    if not rule.corrects:
         return TaskState(tallies, tallies, samples)
 
     # Made-up queries stand in for the old data, in its proportion to the new where that is practical.
@@ -148,7 +152,11 @@ def _continued(
 
 
 def _with_wider_bounds(
-    old: BinaryModel, grown: BinaryModel, samples: Sorted, queries: Packed, rng: np.random.Generator
+    old: BinaryModel,
+    grown: BinaryModel,
+    samples: TaskSamples,
+    queries: Packed,
+    rng: np.random.Generator,
 ) -> BinaryModel:
     """`grown`, with bounds that take in the samples. It is refused if their values did it harm.
 
@@ -164,13 +172,13 @@ def _with_wider_bounds(
         by_chance = 0.5 / np.sqrt(len(queries))
         if max(shortfall - by_chance, _forgotten(old, grown, rng)) > _TOLERABLE_LOSS:
             raise InputError(
-                f"the values of {some(samples.schema.feature_names(outside))} lie beyond the model's "
+                f"the values of {listed(samples.schema.feature_names(outside))} lie beyond the model's "
                 "range, where it cannot tell them apart; train afresh on the old and the new data"
             )
     return replace(grown, bounds=bounds_of(np.vstack([old.bounds, bounds_of(samples.x)])))
 
 
-def _attainable(model: BinaryModel, samples: Sorted, rng: np.random.Generator) -> float:
+def _attainable(model: BinaryModel, samples: TaskSamples, rng: np.random.Generator) -> float:
     """The accuracy on these samples of a like model with cut points of their own."""
     _, groups = np.unique(samples.groups, return_inverse=True)
     if not groups.any():
@@ -180,10 +188,10 @@ def _attainable(model: BinaryModel, samples: Sorted, rng: np.random.Generator) -
     x = filled(samples.x, model.fill)
     kept = x if quantiser.kept is None else x[:, quantiser.kept]
     quantiser = replace(quantiser, cuts=Quantiser.quantiles(kept, quantiser.levels).cuts)
-    queries = fitting.encode(x, model.fill, quantiser, model.classifier.encoder)
-    features = fitting.varying_inputs(model.classifier.encoder)
+    queries = fitting.encode(x, model.fill, quantiser, model.encoder)
+    features = fitting.varying_inputs(model.encoder)
     counters = fitting.learn_task(
-        model.rule, queries, groups, groups.max() + 1, model.dim, rng, features
+        model.learning_rule(), queries, groups, groups.max() + 1, model.dim, rng, features
     ).counters
     return float(np.mean(all_distances(queries, pack(counters > 0)).argmin(axis=1) == groups))
 
@@ -194,7 +202,7 @@ def _forgotten(old: BinaryModel, grown: BinaryModel, rng: np.random.Generator) -
     for task, state in enumerate(old.states):
         queries, rows = _clusters(state).rehearse(_REHEARSED[0], rng)
         memories, tasks = (
-            (each.classifier.memory for each in (old, grown)),
+            (each.memory for each in (old, grown)),
             np.full(len(rows), task),
         )
         before, after = (each.distances(queries, tasks).argmin(axis=1) == rows for each in memories)

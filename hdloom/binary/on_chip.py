@@ -5,17 +5,17 @@ import logging
 import numpy as np
 
 from hdloom.binary.fitting import encode, tallied
-from hdloom.binary.learning_design import LearningDesign
-from hdloom.binary.model import BinaryModel
-from hdloom.driver import Driver
+from hdloom.data.sampling import rank_in_group
+from hdloom.data.tasks import TaskSamples
 from hdloom.errors import CheckFailed, InputError, check_range
 from hdloom.golden.associative_memory import AssociativeMemory
 from hdloom.golden.bits import Integers, batches
 from hdloom.golden.learner import LearnerState
+from hdloom.hardware.learner import LearnerStage
+from hdloom.models.binary import BinaryModel
 from hdloom.rtl.learner import REPORT, TICKET_BITS, Operation
 from hdloom.running import connect
-from hdloom.sampling import rank_in_group
-from hdloom.tasks import Sorted
+from hdloom.running.driver import Driver
 
 _log = logging.getLogger(__name__)
 
@@ -29,11 +29,11 @@ class Teacher:
     """
 
     def __init__(self, driver: Driver) -> None:
-        if not isinstance(driver.design, LearningDesign):
+        if not isinstance(stage := driver.design.stages[-1], LearnerStage):
             raise InputError("the design on the board cannot learn; build it with --learning")
-        self._driver, self._design = driver, driver.design
-        self._search, self._ticket = self._design.shape.search, 0
-        self._row_counts = self._design.model.learner_state().row_counts
+        self._driver, self._stage = driver, stage
+        self._search, self._ticket = stage.shape, 0
+        self._row_counts = stage.state.row_counts
         self._ticket = int(self._ask(Operation.READ)["counter"][0, -1]) % _TICKETS
 
     def bundle(self, levels: Integers, rows: Integers) -> None:
@@ -59,7 +59,7 @@ class Teacher:
         sizes = *state.sums.shape, len(state.row_counts)
         if sizes != (wanted := (self._search.rows, self._search.dim, self._search.tasks)):
             raise InputError(f"the state has (rows, dim, tasks) {sizes}, and the board {wanted}")
-        self._driver.load(self._design.state_images(state))
+        self._driver.load(self._stage.images(state))
         self._row_counts = list(state.row_counts)
 
     def _change(
@@ -85,23 +85,23 @@ class Teacher:
     def _ask(
         self, operation: Operation, levels: Integers | None = None, **fields: Integers | int
     ) -> dict[str, Integers]:
-        layout = self._design.learner.command
+        layout = self._stage.command
         values = {"operation": int(operation), **fields}
         commands = np.atleast_1d(
             sum(np.int64(value) << layout[name].offset for name, value in values.items())
         )
         if levels is None:
-            levels = np.zeros((len(commands), self._design.model.core_inputs), np.uint8)
+            levels = np.zeros((len(commands), self._driver.design.ports.inlet.size), np.uint8)
         return self._driver.answers(levels, commands, REPORT)
 
 
 def learn_on_chip(
-    model: BinaryModel, samples: Sorted, port: str, baud: int, rng: np.random.Generator
+    model: BinaryModel, samples: TaskSamples, port: str, baud: int, rng: np.random.Generator
 ) -> BinaryModel:
     """Load `model`, teach the board each new task, and return the model that it then holds."""
     if samples.tasks.min() < len(model.states):
         raise InputError("a board learns only new tasks; add to an old one without --port")
-    row_counts = samples.schema.row_counts
+    row_counts, corrects = samples.schema.row_counts, model.learning_rule().corrects
     states, roomy = list(model.states), model.learning(max(2, len(row_counts)), max(row_counts))
     with connect(roomy, port, baud=baud) as driver:
         teacher = Teacher(driver)
@@ -109,16 +109,16 @@ def learn_on_chip(
             members = rng.permutation(np.flatnonzero(samples.tasks == number))
             x, rows, classes = samples.x[members], samples.rows[members], row_counts[number]
             # Counters saturate, so a few samples of each class set them going and the rest correct them.
-            few = len(rows) if model.rule == "bundle" else 16
+            few = 16 if corrects else len(rows)
             first = np.flatnonzero(rank_in_group(rows) < few)
             teacher.bundle(model.to_core(x[first]), rows[first])
-            for batch in batches(len(x) * (model.rule != "bundle"), 1 << 14):
+            for batch in batches(len(x) * corrects, 1 << 14):
                 _log.info("Teaching task %d: %d%%", number, 100 * batch.start // len(x))
                 teacher.correct(model.to_core(x[batch]), rows[batch], classes)
             votes = np.sign(teacher.read().counters[:classes])
             teacher.commit(number, classes)
 
-            queries = encode(x, model.fill, model.quantiser, model.classifier.encoder)
+            queries = encode(x, model.fill, model.quantiser, model.encoder)
             states.append(tallied(queries, rows, classes, model.dim)._replace(counters=8 * votes))
         memory = AssociativeMemory(teacher.read().memory.rows[: max(row_counts)], row_counts)
     return model.grown(samples.schema, states, memory)

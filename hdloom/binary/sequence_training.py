@@ -4,14 +4,16 @@ import numpy as np
 
 from hdloom.binary.fitting import Recipe, calibrate, fit
 from hdloom.binary.leaks import overlapping, sharing_rows
-from hdloom.binary.sequence_model import Alphabet, SequenceModel, check_lengths
 from hdloom.data.dataset import Dataset
+from hdloom.data.sampling import hold_out
+from hdloom.data.tasks import Split, sort_into_tasks
 from hdloom.data.windows import pieces, windows
 from hdloom.errors import InputError, check_range
 from hdloom.golden.ngram import NGramEncoder
 from hdloom.golden.quantiser import Quantiser
-from hdloom.sampling import hold_out
-from hdloom.tasks import Split, sort_into_tasks
+from hdloom.models.alphabet import Alphabet
+from hdloom.models.binary import BinaryModel
+from hdloom.models.parts import check_lengths
 
 MIN_DIM = 4
 _USUAL_NGRAM, _USUAL_CHARACTERS = 3, 1024
@@ -25,8 +27,8 @@ def train_on_sequences(
     ngram: int | None,
     window: int | None,
     stride: int | None,
-) -> SequenceModel:
-    if recipe.rule == "learned":
+) -> BinaryModel:
+    if recipe.rule.trains_encoder:
         raise InputError("sequences are learned by the rules margin and bundle")
     if data.is_text and (stride, recipe.levels) != (None, None):
         raise InputError("--stride and --levels do not apply to text")
@@ -57,18 +59,18 @@ def _steps(data: Dataset, window: int | None) -> int:
 
 def _on_texts(
     data: Dataset, split: Split | None, recipe: Recipe, encoder: NGramEncoder
-) -> SequenceModel:
+) -> BinaryModel:
     samples = sort_into_tasks(pieces(data.normalised("NFC"), encoder.steps), split)
     if not samples.x.any():
         raise InputError("every text is empty")
     held = hold_out(samples, recipe.rng.random(len(samples.x)))
     alphabet = Alphabet.of(samples.x, encoder.steps)
-    return fit(SequenceModel, samples, recipe, np.zeros(1), alphabet, encoder, held=held)
+    return fit(samples, recipe, np.zeros(1), alphabet, encoder, held=held)
 
 
 def _on_windows(
     data: Dataset, split: Split | None, recipe: Recipe, n: int, steps: int, stride: int
-) -> SequenceModel:
+) -> BinaryModel:
     uncut = len(data.sample_shape) < 2
     samples = sort_into_tasks(
         windows(data, steps, stride, one_label=True) if uncut else data, split
@@ -82,7 +84,6 @@ def _on_windows(
     seen = ~(held.chosen | tainted)
     fill, quantiser, step = calibrate(samples, seen if seen.any() else ~seen, recipe, steps=steps)
     return fit(
-        SequenceModel,
         samples,
         recipe,
         np.tile(fill, steps),

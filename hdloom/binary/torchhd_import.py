@@ -10,17 +10,17 @@ import torch
 import torchhd
 from numpy.typing import ArrayLike, NDArray
 
-from hdloom.binary.model import BinaryModel, TaskState
 from hdloom.data.dataset import Dataset, Label
+from hdloom.data.schema import Schema, Task
 from hdloom.errors import InputError, as_input_error, check_range
 from hdloom.golden import phasor
 from hdloom.golden.associative_memory import AssociativeMemory
 from hdloom.golden.bits import Bits, Integers, unpack
-from hdloom.golden.classifier import Classifier
 from hdloom.golden.encoder import Encoder
 from hdloom.golden.quantiser import Quantiser
 from hdloom.golden.task_key import task_key
-from hdloom.schema import Schema, Task
+from hdloom.models.binary import BinaryModel
+from hdloom.models.counters import TaskState
 
 _log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ class ImportedModel(BinaryModel):
     def encode(self, x: ArrayLike) -> Bits:
         """Hypervectors in Torchhd's order, `True` for −1."""
         levels = self.to_core(self.samples(x, labelled=False, part="test").x)
-        return unpack(self.classifier.encoder(levels), self.dim)[:, np.argsort(self.order)]
+        return unpack(self.encoder(levels), self.dim)[:, np.argsort(self.order)]
 
 
 def from_torchhd(
@@ -82,7 +82,8 @@ def from_torchhd(
         np.full(encoder.features, (levels.low + levels.high) / 2),
         "imported",
         Quantiser(np.tile(_cuts(levels), (encoder.features, 1))),
-        Classifier(encoder, AssociativeMemory(planes[0], (len(labels),), tuple(planes[1:]))),
+        encoder,
+        AssociativeMemory(planes[0], (len(labels),), tuple(planes[1:])),
         (TaskState(unknown, unknown, unknown[:, 0]),),
         order=order,
     )

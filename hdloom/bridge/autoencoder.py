@@ -5,9 +5,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hdloom.bridge.extractor import Extractor, as_images
-from hdloom.descent import descend, seeded, shifted
+from hdloom.descent import minimise, seeded, shifted
 from hdloom.golden.bits import Integers, Numbers
+from hdloom.models.extractor import Extractor, as_images
 
 _DECODED_SHARE = 8
 """The decoder costs most, and learns easily, so it sees only one sample in this many."""
@@ -54,6 +54,6 @@ def train_extractor(
         optimiser = torch.optim.AdamW(
             [*network.parameters(), *head.parameters()], 4e-3, weight_decay=0.05
         )
-        descend(loss, optimiser, samples=len(x), epochs=epochs, what="the feature extractor")
+        minimise(loss, optimiser, samples=len(x), epochs=epochs, what="the feature extractor")
     weights = {name: value.contiguous().numpy() for name, value in network.state_dict().items()}
     return Extractor(shape, {"low": np.array([low]), "high": np.array([high]), **weights})

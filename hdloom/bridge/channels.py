@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hdloom.descent import descend, seeded
+from hdloom.descent import minimise, seeded
 from hdloom.golden.bits import Floats
 
 Batch = Callable[[Tensor], Sequence[Tensor]]
@@ -127,7 +127,7 @@ class Channels(nn.Module):
 
         with seeded(seed):
             optimiser = torch.optim.RMSprop(self.parameters(), 2e-3, alpha=0.9, foreach=True)
-            descend(loss, optimiser, samples=samples, epochs=epochs, what="the channels")
+            minimise(loss, optimiser, samples=samples, epochs=epochs, what="the channels")
         return np.array(history, np.float32)
 
 

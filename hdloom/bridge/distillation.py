@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from hdloom.bridge.channels import Channels
-from hdloom.bridge.vectoriser import SIGMAS
 from hdloom.descent import seeded
+from hdloom.models.projection import SIGMAS
 
 _log = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from hdloom.bridge.channels import angle, similarities
-from hdloom.bridge.quantising import weight_steps
-from hdloom.descent import descend, seeded, straight_through
+from hdloom.descent import minimise, seeded, straight_through
 from hdloom.golden.bits import Floats, Integers
 from hdloom.golden.bridge import Precision
+from hdloom.models.weights import weight_steps
 
 _SHARPNESS = 12
 """Turns similarities, which lie between −1 and 1, into logits."""
@@ -60,5 +60,5 @@ def fine_tune(
 
     with seeded(seed):
         optimiser = torch.optim.Adam(scaled, 1e-2, fused=True)
-        descend(loss, optimiser, samples=len(symbols), epochs=epochs, what="for fixed point")
+        minimise(loss, optimiser, samples=len(symbols), epochs=epochs, what="for fixed point")
     return [np.rint(w.detach().clamp(-1, 1).numpy() * largest).astype(np.int8) for w in scaled]

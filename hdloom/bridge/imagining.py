@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hdloom import defaults
-from hdloom.bridge.model import LABEL, BridgeModel
 from hdloom.errors import InputError, check_range, check_seed
 from hdloom.golden import bridge, phasor
 from hdloom.golden.bits import Integers
+from hdloom.models.bridge import LABEL, BridgeModel
 
 
 def imagine(

@@ -7,18 +7,17 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdloom.bridge.extractor import Extractor, is_image
-from hdloom.bridge.model import LABEL, BridgeModel, check_precision, finite
-from hdloom.bridge.quantising import quantise
-from hdloom.bridge.vectoriser import Projection, random_codes
 from hdloom.data.dataset import Dataset
 from hdloom.data.missing import filled, medians
 from hdloom.data.ranges import bounds_of
-from hdloom.data.source import read_data
+from hdloom.data.source import Data, read_data
+from hdloom.data.tasks import TaskSamples, sort_into_tasks
 from hdloom.errors import InputError, check_range, check_seed, require_torch
 from hdloom.golden.bits import Integers
-from hdloom.model import Data
-from hdloom.tasks import Sorted, sort_into_tasks
+from hdloom.models.bridge import LABEL, BridgeModel, check_precision, finite
+from hdloom.models.extractor import Extractor, is_image
+from hdloom.models.projection import Projection, random_codes
+from hdloom.models.weights import quantise
 
 _log = logging.getLogger(__name__)
 
@@ -153,7 +152,7 @@ def _extractor(
     return pretrain if isinstance(pretrain, Extractor) else pretrain_extractor(pretrain, seed=seed)
 
 
-def _numbers(data: Data) -> Sorted:
+def _numbers(data: Data) -> TaskSamples:
     samples = sort_into_tasks(data)
     if samples.schema.is_text:
         raise InputError("a Bridge network takes numbers, and the data is text")

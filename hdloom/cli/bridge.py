@@ -16,13 +16,13 @@ from hdloom.errors import InputError, check_range
 from hdloom.files import write_files
 
 if TYPE_CHECKING:
-    from hdloom.bridge.model import BridgeModel
+    from hdloom.models.bridge import BridgeModel
 
 app = Typer(help="Train and use Bridge networks. The other verbs accept their models too.")
 
 
 def _load(path: Path) -> "BridgeModel":
-    from hdloom.bridge.model import BridgeModel
+    from hdloom.models.bridge import BridgeModel
 
     if not isinstance(model := hdloom.load(path), BridgeModel):
         raise InputError(f"{path} is not a Bridge network; `hdloom bridge train` makes one")
@@ -87,7 +87,7 @@ def imagine(
     """Generate an input for each label."""
     import numpy as np
 
-    from hdloom.bridge.pictures import as_png, is_picture
+    from hdloom.data.pictures import as_png, is_picture
 
     check_output(output, model)
     check_range("--count", count, 1, 1000)

@@ -45,8 +45,8 @@ def explore(
     as_json: o.Json = False,
 ) -> None:
     """Sweep models and foldings for a board, build the best few, and recommend one."""
-    from hdloom.explorer.commands import flags
-    from hdloom.explorer.workers import workers
+    from hdloom.studies.explorer.commands import flags
+    from hdloom.studies.explorer.workers import workers
 
     samples = training_data(context)
     training = "split", "features", "shift", "epochs", "ngram", "window", "stride", "seed"

@@ -13,10 +13,10 @@ from hdloom.cli.console import report
 from hdloom.cli.reading import open_for, reads_data
 
 if TYPE_CHECKING:
-    from hdloom.building import Built
-    from hdloom.generating import Generated
-    from hdloom.mapping import MappedCore
-    from hdloom.simulating import Simulated
+    from hdloom.flow.build import Built
+    from hdloom.flow.cells import MappedCore
+    from hdloom.flow.generate import Generated
+    from hdloom.flow.simulate import Simulated
 
 
 def _simulation_lines(result: "Simulated", what: str = "Verilog") -> list[str]:

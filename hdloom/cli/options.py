@@ -9,7 +9,8 @@ from typer import Argument, Option
 import hdloom
 
 if TYPE_CHECKING:
-    from hdloom.model import Model
+    from hdloom.models.model import Model
+    from hdloom.models.request import Subject
 
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model file.", show_default=False)]
 Data = Annotated[
@@ -65,8 +66,9 @@ Stride = Annotated[int | None, Option("--stride", help="Rows between windows: ha
 Clock = Annotated[float | None, Option("--clock", metavar="MHZ", help="The core's clock.")]
 
 
-def with_learning(model: "Model", capacity: str | None) -> "Model":
-    from hdloom.binary.model import BinaryModel
+def with_learning(model: "Model", capacity: str | None) -> "Subject":
+    """The model, or with `--learning` a request for hardware that learns."""
+    from hdloom.models.binary import BinaryModel
 
     if capacity is None:
         return model

@@ -12,7 +12,7 @@ import hdloom
 
 if TYPE_CHECKING:
     from hdloom.data.dataset import Dataset
-    from hdloom.model import Model
+    from hdloom.models.model import Model
 
 _OPTIONS = {
     "label": (str, "COLUMN", "The label column, by name or index (-1 is the last)."),

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hdloom.cli.console import report
-from hdloom.errors import InputError, some
+from hdloom.errors import InputError, listed
 from hdloom.files import check_writable
 
 if TYPE_CHECKING:
-    from hdloom.binary.scoring import Progress, Validation
     from hdloom.data.dataset import Table
-    from hdloom.model import Model
+    from hdloom.models.model import Model
+    from hdloom.models.scoring import Progress, Validation
 
 Part = tuple[dict[str, Any], list[str]]
 """Some of a summary: its JSON fields, and its lines."""
@@ -24,7 +24,7 @@ def check_output(output: Path, source: Path) -> None:
 
 
 def check_model_output(output: Path) -> None:
-    from hdloom.model_file import check_replaceable  # NumPy is slow to import.
+    from hdloom.models.file import check_replaceable  # NumPy is slow to import.
 
     check_replaceable(output)
 
@@ -66,7 +66,7 @@ def _columns(table: "Table | None") -> Part:
         kinds[f"Used as {kind}"].append(column.name)
     for name, reason in table.dropped:
         kinds[f"Dropped ({reason})"].append(name)
-    lines += [f"{kind}: {some(names, 20)}" for kind, names in kinds.items()]
+    lines += [f"{kind}: {listed(names, 20)}" for kind, names in kinds.items()]
     used = [column.name for column in table.features]
     return fields | {"used_columns": used, "dropped_columns": dict(table.dropped)}, lines
 

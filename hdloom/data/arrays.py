@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hdloom.data.dataset import MAX_VALUES, Dataset, check_size
-from hdloom.errors import InputError, some
+from hdloom.errors import InputError, listed
 from hdloom.golden.bits import Numbers
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
@@ -62,7 +62,7 @@ def read_npz(path: Path) -> Dataset:
                 with archive.open(member) as file:
                     arrays[name] = _read_array(name, file, member.file_size)
         if "x" not in arrays:
-            raise InputError(f"it needs arrays `x` and `y`, but has {some(archive.namelist())}")
+            raise InputError(f"it needs arrays `x` and `y`, but has {listed(archive.namelist())}")
     return Dataset.from_arrays(**arrays)
 
 
@@ -104,7 +104,7 @@ def find_idx(folder: Path, part: str, *, or_only: bool = False) -> tuple[Path, P
         ]
         if len({path.name.removesuffix(".gz") for path in found}) > 1:
             raise InputError(
-                f"it has several IDX files of {word}: {some(path.name for path in found)}"
+                f"it has several IDX files of {word}: {listed(path.name for path in found)}"
             )
         return found[0] if found else None
 

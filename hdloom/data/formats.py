@@ -13,7 +13,7 @@ from hdloom.data.arrays import read_npy
 from hdloom.data.cells import Cells, read_cells
 from hdloom.data.dataset import check_size
 from hdloom.data.text_files import check_text_size, open_text
-from hdloom.errors import InputError, some
+from hdloom.errors import InputError, listed
 
 
 def open_table(
@@ -45,7 +45,7 @@ def _sheet_as_text(path: Path, name: str | None) -> io.StringIO:
             sheets = {each.title: each for each in book if any(map(any, each.values))}
             if name not in sheets and (name or len(sheets) != 1):
                 raise InputError(
-                    f"the sheets with data are {some(sheets) or 'none'}; name one, as in FILE:SHEET"
+                    f"the sheets with data are {listed(sheets) or 'none'}; name one, as in FILE:SHEET"
                 )
             rows = list(sheets[name or next(iter(sheets))].values)
     except InputError:

@@ -15,7 +15,7 @@ from hdloom.data.cells import Cells
 from hdloom.data.dataset import Column
 from hdloom.data.header import find_header
 from hdloom.data.spelling import MISSING, SAMPLE_ROWS, holds_numbers
-from hdloom.errors import InputError, some
+from hdloom.errors import InputError, listed
 
 MAX_CATEGORIES = 64
 LABEL_NAMES = ("label", "class", "target")
@@ -74,8 +74,8 @@ class Grid:
             return column
         if re.fullmatch(r"-?\d+", choice) and -self.width <= int(choice) < self.width:
             return self.columns[int(choice)]
-        listed = some(column.name for column in self.columns)
-        raise InputError(f"{option} {choice!r} is not a column; the columns are {listed}")
+        known = listed(column.name for column in self.columns)
+        raise InputError(f"{option} {choice!r} is not a column; the columns are {known}")
 
     def cells(self, column: Column) -> pl.Series:
         return self._frame.to_series(column.position)

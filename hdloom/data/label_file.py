@@ -11,7 +11,7 @@ from hdloom.data.choices import Choices
 from hdloom.data.dataset import Column
 from hdloom.data.formats import open_table
 from hdloom.data.grid import LABEL_NAMES, Grid
-from hdloom.errors import InputError, some
+from hdloom.errors import InputError, listed
 
 _log = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ def _label_column(grid: Grid) -> Column:
     keys = [*(column for column in grid.columns if _is_key(grid, column)), *grid.all_called("id")]
     columns = [column for column in grid.columns if column not in keys] or grid.columns
     if len(columns) > 1:
-        raise InputError(f"give --label, one of {some(column.name for column in columns)}")
+        raise InputError(f"give --label, one of {listed(column.name for column in columns)}")
     return columns[0]
 
 
@@ -91,5 +91,5 @@ def _rows_of(wanted: NDArray[np.str_], grid: Grid, key: Column) -> NDArray[np.in
     if len(set(keys)) < len(keys):
         raise InputError(f"column {key.name!r} is in both files, but its values repeat in this one")
     if ((rows := names.find(wanted, keys)) < 0).any():
-        raise InputError(f"no row has the {key.name!r} {some(wanted[rows < 0].tolist(), 3)}")
+        raise InputError(f"no row has the {key.name!r} {listed(wanted[rows < 0].tolist(), 3)}")
     return rows

@@ -17,6 +17,9 @@ from hdloom.data.texts import is_lines, read_lines, read_text_folder, text_files
 from hdloom.errors import InputError
 from hdloom.files import StrPath
 
+Data = Dataset | StrPath
+"""Samples, or anything from which `read_data` reads them."""
+
 Columns = str | int | Sequence[str | int]
 """One column or several, each by name or index."""
 

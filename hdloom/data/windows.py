@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hdloom.data.dataset import Dataset, check_size
-from hdloom.errors import InputError, some
+from hdloom.errors import InputError, listed
 
 _log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ def windows(rows: Dataset, steps: int, stride: int, *, one_label: bool) -> Datas
         )
     if (short := np.repeat(lengths < steps, lengths)).any():
         lost = [] if rows.labels is None else np.unique(rows.labels[short]).tolist()
-        labels = f", labelled {some(lost)}" if lost else ""
+        labels = f", labelled {listed(lost)}" if lost else ""
         _log.warning(
             "Leaving out %d rows in runs that are shorter than a window%s", short.sum(), labels
         )

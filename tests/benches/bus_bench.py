@@ -13,8 +13,8 @@ from cocotb.triggers import ClockCycles
 from cocotbext import axi
 from cocotbext.wishbone.driver import WBOp, WishboneMaster
 
+from hdloom.rtl.ports.registers import NO_RESULT, NUMBER_BITS, ControlBit, Register, StatusBit
 from hdloom.rtl.ram import ADDRESS
-from hdloom.rtl.registers import NO_ROW, NUMBER_BITS, ControlBit, Register, StatusBit
 
 SCENARIO = json.loads(Path(cocotb.plusargs["scenario"]).read_text())
 IS_AXI = hasattr(cocotb.top, "s_axis_tdata")
@@ -110,9 +110,9 @@ class Registers:
 
     async def result(self):
         await self.wait_for(StatusBit.RESULT)
-        fields = [await self.read(Register[name]) for name in ("ROW", "DISTANCE", "RUNNER_UP")]
+        fields = [await self.read(SimpleNamespace(number=number)) for number in (6, 7, 8)]
         assert await self.write(Register.NEXT, 0)
-        return None if fields[0] == NO_ROW else fields
+        return None if fields[0] == NO_RESULT else fields
 
 
 async def started(dut):
@@ -251,7 +251,7 @@ if IS_AXI:
             for *_, result in sent:
                 frame = await sink.recv()
                 *fields, zero = (frame.tdata[0] >> 32 * n & 0xFFFF_FFFF for n in range(4))
-                assert (None if fields[0] == NO_ROW else fields) == result
+                assert (None if fields[0] == NO_RESULT else fields) == result
                 assert (len(frame.tdata), frame.tuser, zero) == (1, result is None, 0)
 
         words, _, _ = next(samples())

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 from scenarios import lessons, mixed_modes
 
+from hdloom.flow.simulate import scenario
+from hdloom.flow.simulators import check_with_cocotb, open_harness
 from hdloom.golden.bits import unpack
 from hdloom.golden.encoder import Encoder
 from hdloom.golden.task_key import task_key
 from hdloom.rtl.phasor_network import Mode
 from hdloom.rtl.ram import ADDRESS
 from hdloom.sim.words import differ, numbers, words
-from hdloom.simulating import scenario
-from hdloom.simulators import check_with_cocotb, open_harness
 
 SAMPLES = 120
 
@@ -20,7 +20,7 @@ SAMPLES = 120
 def _inputs(design, rng):
     """Some are nearly blank, and some are as near to an ID, or as far from it, as can be."""
     inputs = design.random_inputs(SAMPLES, rng)
-    top, encoder = inputs.max(), design.model.kind == "binary" and design.model.classifier.encoder
+    top, encoder = inputs.max(), design.model.kind == "binary" and design.model.encoder
     inputs[:20] *= rng.random(inputs[:20].shape) < np.linspace(0, 1, 20)[:, None]
     inputs[20] = top
     if isinstance(encoder, Encoder):
@@ -67,21 +67,24 @@ def check_core(design, verilog, ties):
 
 def _at_any_distance(design, rng):
     """A sample, and rows that are anything from equal to its query to the opposite."""
-    classifier, inputs = design.model.classifier, design.random_inputs(1, rng)
-    memory, task = classifier.memory, rng.integers(len(design.model.schema.tasks), size=1)
-    query = unpack(classifier.encoder(inputs), design.model.dim)
+    model, inputs = design.model, design.random_inputs(1, rng)
+    memory, task = model.memory, rng.integers(len(design.model.schema.tasks), size=1)
+    query = unpack(model.encoder(inputs), design.model.dim)
     if len(memory.row_counts) > 1:
         query ^= task_key(int(task[0]), design.model.dim)
     shares = rng.random() + rng.normal(0, rng.random() / 2, (len(memory.rows), 1))
     memory = replace(memory, rows=query ^ (rng.random(memory.rows.shape) < shares))
-    model = replace(design.model, classifier=replace(classifier, memory=memory))
-    design = replace(design, model=model)
+    model = replace(design.model, memory=memory)
+    design = replace(design, request=replace(design.request, model=model))
     return replace(scenario(design, inputs, task), load=design.load_words())
 
 
 def _interrupt(harness, design, run, rng):
     """Leave the core in the midst of some samples, with its results taken or not."""
-    first, count = design.beats * rng.integers(run.samples // 2), rng.integers(12 * design.beats)
+    first, count = (
+        design.ports.inlet.words * rng.integers(run.samples // 2),
+        rng.integers(12 * design.ports.inlet.words),
+    )
     harness["o_ready"] = int(rng.integers(2))
     some = {field: values[first:][: count + 1] for field, values in run.inputs["i"].items()}
     harness.run({"i": some}, {}, patience=2 * design.cycles)

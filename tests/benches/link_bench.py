@@ -6,10 +6,17 @@ from itertools import count, product
 
 import numpy as np
 
-from hdloom.protocol import delimited, frame, process_requests, ring_words, unframe, write_requests
-from hdloom.rtl.framing import END, ESCAPE
-from hdloom.rtl.link import FRAME_OVERHEAD, Command, Status
-from hdloom.rtl.pipeline import parts
+from hdloom.hardware.protocol import (
+    delimited,
+    frame,
+    process_requests,
+    ring_words,
+    unframe,
+    write_requests,
+)
+from hdloom.rtl.pipeline import ceil_div
+from hdloom.rtl.ports.framing import END, ESCAPE
+from hdloom.rtl.ports.link import FRAME_OVERHEAD, Command, Status
 from hdloom.sim.words import numbers
 
 MHZ, BAUD = 50, 3_000_000
@@ -54,8 +61,8 @@ class Host:
         inputs = design.random_inputs(number, self.rng)
         tasks = self.rng.integers(len(design.model.schema.tasks), size=number)
         fields = design.expected(inputs, tasks)["o"]
-        results = sum(numbers(fields[name]) << field.offset for name, field in design.result)
-        size = parts(design.result.size, 8)
+        results = sum(numbers(fields[name]) << field.offset for name, field in design.ports.result)
+        size = ceil_div(design.ports.result.size, 8)
         return [
             self.exchange(*request, reply=result.to_bytes(size, "little"))
             for request, result in zip(
@@ -119,7 +126,10 @@ def takes_another_model(host):
 def refuses_malformed_requests(host):
     for command in range(len(Command), 256):
         host.expect(host.exchange(command, int(host.rng.integers(2**32)), refused=True))
-    nowhere, whole = 15 << 28, host.design.beats * parts(host.design.beat_bits, 8)
+    nowhere, whole = (
+        15 << 28,
+        host.design.ports.inlet.words * ceil_div(host.design.ports.inlet.word_bits, 8),
+    )
     for length in range(1, 2 * whole + 2):
         body = host.rng.bytes(length)
         host.expect(

@@ -1,19 +1,23 @@
 """Models with random contents, and whole cores with random sizes."""
 
+from contextlib import ExitStack
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 
 import hdloom
 from hdloom.boards.table import FAMILIES
-from hdloom.bridge.model import BridgeModel
-from hdloom.bridge.vectoriser import Projection, random_codes
-from hdloom.emitting import emit
+from hdloom.data.schema import Schema, Task
+from hdloom.flow.emit import emit
+from hdloom.flow.simulate import scenario
+from hdloom.flow.simulators import check_with_cocotb
 from hdloom.golden.encoder import Encoder
+from hdloom.hardware.design import Design
+from hdloom.models.bridge import BridgeModel
+from hdloom.models.projection import Projection, random_codes
+from hdloom.rtl.family import GENERIC
 from hdloom.rtl.ice40 import ICE40
-from hdloom.schema import Schema, Task
-from hdloom.simulating import scenario
-from hdloom.simulators import check_with_cocotb
 
 
 def labelled(make_x, classes):
@@ -31,7 +35,7 @@ def binary_model(rng, features, levels, dim, classes, *, ram_ids=False):
         segments = tuple(rng.multinomial(dim, rng.dirichlet([0.5] * levels)).tolist())
         ids = rng.random((dim, features)) < 0.5
         encoder = Encoder(features, segments, ids, rng.binomial(features, 0.5, dim))
-        model = replace(model, classifier=replace(model.classifier, encoder=encoder))
+        model = replace(model, encoder=encoder)
     return model
 
 
@@ -59,9 +63,23 @@ def bridge_model(rng, dim, hidden, bits, *, blocks=2):
     return BridgeModel(schema, np.zeros(5), projections, codes, weights, None, None, 0).at(bits)
 
 
-def folded(model, *folding):
-    kind = model.design_type()
-    return kind(model, kind.Folding(*folding))
+def folded(model, *folding, spram=None):
+    """The design whose folding has these numbers, in the order of its stages."""
+    plain = Design.default(model)
+    return Design(plain.request, dict(zip(plain.folding, folding, strict=True)), spram)
+
+
+def blank_core(design, family=GENERIC):
+    """A core whose memories are empty until they are loaded."""
+    with ExitStack() as patches:
+        for stage in design.stages:
+            patches.enter_context(mock.patch.object(type(stage), "images", return_value={}))
+        return design.core(family)
+
+
+def matches(model, inputs, tasks):
+    """The golden model's results."""
+    return model.memory.match(model.memory.distances(model.encoder(inputs), tasks))
 
 
 def random_design(rng):
@@ -87,9 +105,9 @@ def random_design(rng):
     else:
         model = binary_model(rng, features, levels, dim, classes, ram_ids=kind != "lfsr")
     if kind == "planes":
-        memory = model.classifier.memory
+        memory = model.memory
         memory = replace(memory, finer=tuple(rng.random((up_to(3), *memory.rows.shape)) < 0.5))
-        model = replace(model, classifier=replace(model.classifier, memory=memory))
+        model = replace(model, memory=memory)
     beat, dims = up_to(features), up_to(min(12, dim // 4 if kind in ("text", "window") else dim))
     return kind, folded(
         model, beat, words(beat, features), dims, words(dims, dim), up_to(max(classes))

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from hdloom.emitting import bus_shape
+from hdloom.flow.emit import bus_shape
+from hdloom.flow.simulate import scenario
 from hdloom.golden import bridge
 from hdloom.golden.bits import bipolar, unpack
 from hdloom.golden.learner import SUM_LIMIT, LearnerState
@@ -13,7 +14,6 @@ from hdloom.rtl.learner import REPORT, TICKET_BITS, Operation
 from hdloom.rtl.phasor_network import Mode
 from hdloom.sim.runner import Scenario
 from hdloom.sim.words import words
-from hdloom.simulating import scenario
 
 
 def bus_scenario(target, inputs, tasks):
@@ -49,15 +49,16 @@ def mixed_modes(design, symbols, modes):
 
 def lessons(design, inputs, rng):
     """Random commands, on cells that start near saturation. Some come out of turn."""
-    search = design.shape.search
+    encoder, learner = design.stages
+    search = learner.shape
     state = LearnerState.empty(search.rows, search.dim, search.tasks)
     sums = [-SUM_LIMIT, 2 - SUM_LIMIT, 0, 1, SUM_LIMIT - 3, SUM_LIMIT]
     state.sums[:] = rng.choice(sums, state.sums.shape)
     state.counters[:] = rng.choice([-COUNTER_LIMIT, -1, 0, COUNTER_LIMIT - 1], state.sums.shape)
-    load = design.load_words(design.encoder_images() | design.state_images(state))
+    load = design.load_words(encoder.images() | learner.images(state))
 
     commands, matches, reports, ticket = [], [], [], 0
-    for query in design.model.classifier.encoder(inputs):
+    for query in design.model.encoder(inputs):
         operation = rng.choice(len(Operation), p=[0.25, 0.2, 0.35, 0.04, 0.16])
         task, classes = rng.integers(search.tasks), rng.integers(search.rows) + 1
         label = rng.integers(classes)
@@ -66,8 +67,8 @@ def lessons(design, inputs, rng):
             label = likeness.argmax()
         error = (rng.random() < 0.1) << rng.integers(TICKET_BITS)
         values = task, operation, label, classes - 1, ticket ^ error
-        fields = dict(zip(design.learner.command.members, map(int, values), strict=True))
-        commands.append(design.learner.command.const(fields).as_bits())
+        fields = dict(zip(learner.command.members, map(int, values), strict=True))
+        commands.append(learner.command.const(fields).as_bits())
         if operation == Operation.CLASSIFY:
             memory = state.memory
             matches.append(memory.match(memory.distances(query[None], np.array([task]))))

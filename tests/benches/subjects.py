@@ -11,11 +11,10 @@ from core_bench import check_core, check_learner, load_with_strays, tied
 from random_cores import binary_model, bridge_model, folded, text_model
 from scenarios import bus_scenario
 
-from hdloom.binary.learning_design import LearningDesign
-from hdloom.design import Design
-from hdloom.emitting import bus_verilog, core_verilog, link_verilog
-from hdloom.planner import Target
-from hdloom.simulators import check_with_cocotb
+from hdloom.flow.emit import core_verilog, link_verilog
+from hdloom.flow.simulators import check_with_cocotb
+from hdloom.hardware.design import Design
+from hdloom.hardware.planner import Target
 
 
 class Subject(NamedTuple):
@@ -40,7 +39,7 @@ def subjects():
         return Subject(design, core_verilog, partial(check_core, other))
 
     def bus(name):
-        emit = partial(bus_verilog, bus=name)
+        emit = partial(core_verilog, bus=name)
         return Subject(wide[0], emit, partial(_check_bus, wide[1]), ("core",))
 
     row_counts = iter([[3, 5, 2], [4, 2, 5]])
@@ -48,7 +47,7 @@ def subjects():
     wide = pair(lambda rng: binary_model(rng, 50, 4, 14, [3, 2, 4]), 18, 18, 2, 6, 2)
     slow = pair(lambda rng: binary_model(rng, 30, 4, 200, [3, 2, 4]), 9, 18, 1, 6, 2)
     learning = binary_model(np.random.default_rng(1), 9, 4, 61, [2]).learning(4, 3)
-    learner = LearningDesign(learning, LearningDesign.Folding(5, 9, 2, 8, 1))
+    learner = folded(learning, 5, 9, 2, 8, 1)
     serial = partial(link_verilog, mhz=link_bench.MHZ, baud=link_bench.BAUD)
     return {
         "keys and LFSR IDs": core(*keyed),
@@ -67,8 +66,8 @@ def subjects():
 
 
 def _with_encoder(model, **changes):
-    encoder = replace(model.classifier.encoder, **changes)
-    return replace(model, classifier=replace(model.classifier, encoder=encoder))
+    encoder = replace(model.encoder, **changes)
+    return replace(model, encoder=encoder)
 
 
 def _keyed(rng, classes):

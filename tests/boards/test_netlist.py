@@ -4,8 +4,8 @@ import pytest
 from random_cores import text_model
 
 import hdloom
-from hdloom.emitting import core_netlist
-from hdloom.planner import plan
+from hdloom.flow.emit import core_netlist
+from hdloom.hardware.planner import plan
 
 pytestmark = pytest.mark.slow
 

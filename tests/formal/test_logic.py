@@ -4,11 +4,12 @@ import pytest
 from amaranth import Assert, Assume, Module, Mux, Signal
 
 from hdloom.boards.table import FAMILIES
-from hdloom.rtl import ecp5, family, framing, lfsr, task_key
+from hdloom.rtl import ecp5, family, lfsr, task_key
 from hdloom.rtl.compressor import CompressorTree
 from hdloom.rtl.ice40 import ICE40
 from hdloom.rtl.pipeline import delay
-from hdloom.rtl.uart import UartReceiver
+from hdloom.rtl.ports import framing
+from hdloom.rtl.ports.uart import UartReceiver
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("broken", [False, True])]
 

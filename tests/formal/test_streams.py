@@ -14,8 +14,8 @@ from hdloom.rtl.ngram import NGramShape, SequenceEncoder, SequenceShape
 from hdloom.rtl.phasor import Bind, Midpoint
 from hdloom.rtl.phasor_network import LayerShape, PhasorLayer
 from hdloom.rtl.pipeline import Counter, delay
+from hdloom.rtl.ports.whole_samples import WholeSamples
 from hdloom.rtl.task_key import TaskKey
-from hdloom.rtl.whole_samples import WholeSamples
 
 pytestmark = pytest.mark.slow
 

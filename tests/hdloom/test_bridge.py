@@ -11,8 +11,8 @@ import hdloom
 from hdloom.bridge import continual
 from hdloom.bridge.autoencoder import Autoencoder
 from hdloom.bridge.channels import Channels, angle
-from hdloom.bridge.extractor import Extractor
 from hdloom.golden import phasor
+from hdloom.models.extractor import Extractor
 
 pytestmark = pytest.mark.slow
 

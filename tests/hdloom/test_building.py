@@ -5,8 +5,8 @@ import pytest
 
 import hdloom
 from hdloom.boards import asic
-from hdloom.emitting import core_verilog
-from hdloom.planner import plan
+from hdloom.flow.emit import core_verilog
+from hdloom.hardware.planner import plan
 
 pytestmark = pytest.mark.slow
 

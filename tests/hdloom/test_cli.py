@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import hdloom
-from hdloom.blocks import BLOCKS
+from hdloom.flow.blocks import BLOCKS
 
 
 @pytest.fixture

@@ -7,14 +7,15 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from random_cores import matches
 
 import hdloom
 from hdloom.binary.on_chip import Teacher
-from hdloom.driver import Driver
-from hdloom.emitting import link_verilog
-from hdloom.planner import plan
+from hdloom.flow.emit import link_verilog
+from hdloom.flow.simulators import open_harness
+from hdloom.hardware.planner import plan
 from hdloom.running import connect, serial_port
-from hdloom.simulators import open_harness
+from hdloom.running.driver import Driver
 
 pytestmark = pytest.mark.slow
 
@@ -87,9 +88,7 @@ def samples(models, digits):
 
 
 def golden(model, samples):
-    return {
-        name: list(values) for name, values in model.classifier(*samples).match._asdict().items()
-    }
+    return {name: list(values) for name, values in matches(model, *samples)._asdict().items()}
 
 
 def answers(driver, samples):
@@ -127,14 +126,14 @@ def test_a_then_b_then_a_reads_back_a(models, samples):
     with plugged_in(b) as (_, name):
         for model in (a, b, a):
             with connect(model, name) as driver:
-                assert (Teacher(driver).read().sums == model.learner_state().sums).all()
-                assert answers(driver, samples) == golden(model, samples)
+                assert (Teacher(driver).read().sums == model.model.learner_state(2, 2).sums).all()
+                assert answers(driver, samples) == golden(model.model, samples)
 
 
 def test_no_lesson_is_learned_twice(models, samples):
     model, (levels, rows) = models[0].learning(2), samples
-    wanted = model.learner_state()
-    for query, row in zip(model.classifier.encoder(levels), rows, strict=True):
+    wanted = models[0].learner_state(2, 2)
+    for query, row in zip(models[0].encoder(levels), rows, strict=True):
         wanted.bundle(query, row)
     with plugged_in(model) as (cable, name), connect(model, name) as driver:
         teacher, cable.fault_rate = Teacher(driver), 1 / 200

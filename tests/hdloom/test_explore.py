@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import hdloom
-from hdloom.explorer import points as steps
-from hdloom.explorer import workers
-from hdloom.explorer.goal import Goal, front
-from hdloom.explorer.points import Point
+from hdloom.studies.explorer import points as steps
+from hdloom.studies.explorer import workers
+from hdloom.studies.explorer.goal import Goal, front
+from hdloom.studies.explorer.points import Point
 
 LABELS = ["*/", '"<b>', "=1+1"]
 SMALL = {"board": "icebreaker", "rules": ["margin"], "levels": [4], "luts": 1800, "builds": 1}

@@ -18,9 +18,9 @@ import pytest
 import rattler
 
 import hdloom
-from hdloom import simulators
 from hdloom.boards import yowasp
 from hdloom.cache import cache_root
+from hdloom.flow import simulators
 from hdloom.sim import tools
 from hdloom.sim.tools import Simulator
 
@@ -132,7 +132,7 @@ def test_faults_during_a_build(model, cli):
 def test_a_fault_during_the_download(tmp_path, monkeypatch, fault):
     def fetching(ending):
         return (
-            "from hdloom.sim import tools; from hdloom import simulators; import hdloom\n"
+            "from hdloom.sim import tools; from hdloom.flow import simulators; import hdloom\n"
             "tools.Simulator.new_enough = lambda self: False\n"
             "def install(prefix, packages):\n"
             f"  prefix.mkdir(); (prefix / 'half').touch(); {ending}; (prefix / 'whole').touch()\n"

@@ -11,12 +11,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from markdown_it import MarkdownIt
+from random_cores import matches
 
 import hdloom
-from hdloom.emitting import bus_verilog
-from hdloom.planner import plan
-from hdloom.rtl.registers import ControlBit, Register
-from hdloom.simulators import find_simulator, open_harness
+from hdloom.flow.emit import core_verilog
+from hdloom.flow.simulators import find_simulator, open_harness
+from hdloom.hardware.planner import plan
+from hdloom.rtl.ports.registers import ControlBit, Register
 
 pytestmark = pytest.mark.slow
 
@@ -221,13 +222,13 @@ def test_the_c_driver_loads_and_classifies(request, rng, tmp_path, kind, bus, fo
         kept = slice(None) if model.quantiser.kept is None else model.quantiser.kept
         x[0, ::2], x[1, kept], x[2], x[3] = np.nan, model.quantiser.cuts[:, 1], 1e300, -1e300
     tasks = np.arange(len(x)) % len(model.schema.tasks)
-    match = model.classifier(*next(model.inputs(*model.read(x, tasks, labelled=False)))).match
+    match = matches(model, *next(model.inputs(*model.read(x, tasks, labelled=False))))
     wanted = list(zip(model.predict(x, tasks), match.distance, match.runner_up, strict=True))
 
     hdloom.generate(model, tmp_path, bus=bus, folding=folding)
-    memory = replace(model.classifier.memory, rows=~model.classifier.memory.rows)
-    other = replace(model, classifier=replace(model.classifier, memory=memory))
-    with open_harness(bus_verilog(plan(other, folding=folding), bus)) as harness:
+    memory = replace(model.memory, rows=~model.memory.rows)
+    other = replace(model, memory=memory)
+    with open_harness(core_verilog(plan(other, folding=folding), bus)) as harness:
         firmware = Firmware(tmp_path, harness, bus)
         assert firmware.c.hdloom_core_init(firmware.bus) == 0
         assert list(map(firmware.classify, x, tasks.tolist())) == wanted
@@ -242,6 +243,6 @@ def test_the_c_driver_loads_and_classifies(request, rng, tmp_path, kind, bus, fo
 
 def test_the_c_driver_refuses_another_core(table_model, text_model, tmp_path):
     hdloom.generate(table_model, tmp_path, bus="wishbone")
-    with open_harness(bus_verilog(plan(text_model), "wishbone")) as harness:
+    with open_harness(core_verilog(plan(text_model), "wishbone")) as harness:
         firmware = Firmware(tmp_path, harness, "wishbone")
         assert firmware.c.hdloom_core_init(firmware.bus) == WRONG_CORE

@@ -6,11 +6,10 @@ import torch
 
 import hdloom
 from hdloom.binary import learned
+from hdloom.binary.fitting import Recipe
+from hdloom.data.tasks import sort_into_tasks
 from hdloom.golden.associative_memory import AssociativeMemory
-from hdloom.golden.classifier import Classifier
-from hdloom.golden.encoder import even_segments
 from hdloom.golden.quantiser import Quantiser
-from hdloom.tasks import sort_into_tasks
 
 Dataset = hdloom.Dataset
 
@@ -57,7 +56,7 @@ def test_a_named_task_can_be_added_and_must_then_be_given(digits):
 
 
 def test_defaults_cope_with_awkward_data(rng):
-    """Sorted by label, one class in twenty, constant features, and wildly different scales."""
+    """TaskSamples by label, one class in twenty, constant features, and wildly different scales."""
     y = np.repeat([0, 1], [950, 50])
     x, fresh = (
         np.c_[rng.normal(3 * y[:, None], 1, (1000, 3)) * [1e-6, 1, 1e6], np.ones((1000, 5))]
@@ -90,16 +89,16 @@ def test_held_out_accuracy_is_not_flattered_by_memorising(rng):
 def test_the_exported_model_is_the_trained_network(digits):
     samples = sort_into_tasks(digits[0], "0,1,2/3,4/5,6,7,8,9")
     quantiser = Quantiser.quantiles(samples.x, 4)
-    network = learned.fit(samples, quantiser, even_segments(100, 4), shift=1, epochs=1, seed=0)
+    network = learned.trained_network(samples, quantiser, Recipe("learned", 100, 4, 0, None, 1, 1))
     network.bias.data[:2] = torch.tensor([1e3, -1e3])  # Bits that never change.
     encoder, votes = network.export()
-    trace = Classifier(encoder, AssociativeMemory(votes > 0, (3, 2, 5)))(
-        quantiser(samples.x), samples.tasks
+    exact = AssociativeMemory(votes > 0, (3, 2, 5)).distances(
+        encoder(quantiser(samples.x)), samples.tasks
     )
     with torch.no_grad():
         logits = network(torch.tensor(samples.x, dtype=torch.float32), torch.tensor(samples.tasks))
         distances = (100 - logits * 10 / network.sharpness.exp()) / 2
-    assert (distances.round().clamp(max=101).numpy() == trace.distances).all()
+    assert (distances.round().clamp(max=101).numpy() == exact).all()
 
 
 @pytest.mark.slow

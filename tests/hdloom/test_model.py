@@ -4,9 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from random_cores import matches
+from safetensors.numpy import load_file
 
 import hdloom
-from hdloom import model_file
+from hdloom.models import file as model_file
 
 
 @pytest.mark.parametrize(("rule", "least"), [("margin", 0.95), ("bundle", 0.85)])
@@ -15,7 +17,7 @@ def test_learns_digits(digits, rule, least):
 
 
 def test_five_tasks_share_two_rows(five_tasks, digits):
-    assert five_tasks.classifier.memory.rows.shape == (2, 512)
+    assert five_tasks.memory.rows.shape == (2, 512)
     assert five_tasks.evaluate(digits[1]).accuracy > 0.95
     assert set(five_tasks.predict(digits[1].x, task=3)) == {6, 7}
 
@@ -32,7 +34,7 @@ def test_tasks_may_have_names_sizes_and_shared_labels(rng):
     task = np.array(["left", "right"] * 150)
     y = np.where(task == "left", x[:, 0] > 0.5, x[:, 3] * 3).astype(int)
     model = hdloom.train(hdloom.Dataset.from_arrays(x, y, task))
-    assert model.classifier.memory.row_counts == (2, 3)
+    assert model.memory.row_counts == (2, 3)
     assert np.mean(model.predict(x, task) == y) > 0.9
     assert set(model.predict(x, "LEFT")) == set(model.predict(x, 0)) == {0, 1}
 
@@ -51,7 +53,7 @@ def test_a_saved_model_comes_back_whole(random_model, tmp_path, ram_ids):
     loaded = hdloom.load(tmp_path / "m")
     assert loaded.schema == model.schema
     np.testing.assert_equal(loaded.dump(), model.dump())
-    np.testing.assert_equal(loaded.classifier(inputs, tasks), model.classifier(inputs, tasks))
+    np.testing.assert_equal(matches(loaded, inputs, tasks), matches(model, inputs, tasks))
 
 
 def test_no_damage_to_a_model_file_goes_unnoticed(five_tasks, tmp_path, rng):
@@ -108,7 +110,7 @@ def test_so_do_the_kinds_that_format_2_added(name):
 def test_a_stored_model_is_saved_again_whole_and_can_go_on_learning(name, tmp_path, rng):
     path = Path(__file__).parents[1] / "stored_models" / f"{name}.hdloom"
     (model := hdloom.load(path)).save(tmp_path / "m")
-    np.testing.assert_equal(model_file.read(tmp_path / "m")[2], model_file.read(path)[2])
+    np.testing.assert_equal(load_file(tmp_path / "m"), load_file(path))
     labels = np.resize(model.schema.tasks[0].labels, 12)
     lesson = hdloom.Dataset.from_arrays(rng.random((12, *model.schema.sample_shape)), labels)
     grown = hdloom.learn(model, lesson, task=0)

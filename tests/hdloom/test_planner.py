@@ -1,7 +1,8 @@
 import pytest
 
 import hdloom
-from hdloom.planner import estimate, plan
+from hdloom.hardware.design import Design
+from hdloom.hardware.planner import estimate, plan
 
 
 @pytest.mark.slow
@@ -22,7 +23,7 @@ def test_more_luts_buy_speed(five_tasks):
 
 @pytest.mark.slow
 def test_every_folding_gives_the_same_answers(five_tasks, digits):
-    designs = list(five_tasks.design_type().candidates(five_tasks))
+    designs = Design.candidates(five_tasks)
     for design in designs[:: len(designs) // 4]:
         result = hdloom.simulate(five_tasks, digits[1], folding=design.folding_text, limit=50)
         assert (result.mismatches, result.cycles_per_sample) == (0, design.cycles)

@@ -1,6 +1,5 @@
 """Seeded properties of saving and loading, and fuzzing of the parsers that are our own."""
 
-import copy
 import json
 from contextlib import suppress
 
@@ -11,8 +10,8 @@ from hypothesis import strategies as st
 from random_cores import random_design
 
 import hdloom
-from hdloom import model_file
-from hdloom.protocol import frame, unframe
+from hdloom.hardware.protocol import frame, unframe
+from hdloom.models import file as model_file
 
 SPECIAL_BYTES = st.lists(st.sampled_from(b"\xc0\xdb\xdc\xdd\x00a"), min_size=1).map(bytes)
 ANY_JSON = st.sampled_from(
@@ -60,8 +59,9 @@ def test_a_model_with_wrong_metadata_is_refused_or_works(path, seed, data):
     rng = np.random.default_rng(seed)
     model = random_design(rng)[1].model
     model.save(path)
-    kind, description, arrays = model_file.read(path)
-    description, arrays = copy.deepcopy(description), dict(arrays)
+    kind, stored = model_file.read(path)
+    arrays = {name: value for name, value in stored.items() if isinstance(value, np.ndarray)}
+    description = {name: value for name, value in stored.items() if name not in arrays}
     if data.draw(st.booleans()):
         *route, last = data.draw(st.sampled_from(list(places(description))[1:]))
         node = description
@@ -73,7 +73,7 @@ def test_a_model_with_wrong_metadata_is_refused_or_works(path, seed, data):
         arrays[name] = data.draw(
             st.sampled_from([arrays[name][:0], arrays[name][..., 1:], arrays[name][None]])
         )
-    path.write_bytes(model_file.dumps(kind, json.loads(json.dumps(description)), arrays))
+    path.write_bytes(model_file.dumps(kind, json.loads(json.dumps(description)) | arrays))
     with suppress(hdloom.InputError):
         assert len(hdloom.load(path).predict(some_samples(model, rng), task=0)) <= 2
 

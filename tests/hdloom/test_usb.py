@@ -6,11 +6,11 @@ import pytest
 
 import hdloom
 from hdloom.boards.usb import FT231X, FT2232H
-from hdloom.driver import Driver
-from hdloom.emitting import link_verilog
-from hdloom.planner import plan
-from hdloom.protocol import wire_bytes
-from hdloom.simulators import open_harness
+from hdloom.flow.emit import link_verilog
+from hdloom.flow.simulators import open_harness
+from hdloom.hardware.planner import plan
+from hdloom.hardware.protocol import wire_bytes
+from hdloom.running.driver import Driver
 
 BAUD, MHZ = 3_000_000, 48
 

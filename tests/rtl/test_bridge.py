@@ -2,12 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from random_cores import blank_core, folded
 from scenarios import mixed_modes
 
 from hdloom.boards.table import FAMILIES, find_board
-from hdloom.bridge.design import BridgeDesign, Folding
-from hdloom.rtl.bridge import Bridge
-from hdloom.simulating import scenario
+from hdloom.flow.simulate import scenario
 
 pytestmark = pytest.mark.slow
 
@@ -27,22 +26,22 @@ def symbols_for(model, rng, count=6):
 )
 def test_classifies_like_golden(bench, random_bridge, rng, family, dim, hidden, bits, folding):
     model = random_bridge(dim, hidden, bits)
-    design = BridgeDesign(model, Folding(*folding))
+    design = folded(model, *folding)
     bench(design.core(FAMILIES[family]), scenario(design, *symbols_for(model, rng)))
 
 
 @pytest.mark.parametrize("spram", [None, "weights"])
 def test_weights_can_be_loaded(bench, random_bridge, rng, spram):
     model = random_bridge(10, 4, (4, 4, 3)).routed("label", "block0")
-    design = BridgeDesign(model, Folding(2, 2), spram)
-    core = Bridge(design.shape, images={}, family=find_board("icebreaker").family)
+    design = folded(model, 2, 2, spram=spram)
+    core = blank_core(design, find_board("icebreaker").family)
     bench(core, replace(scenario(design, *symbols_for(model, rng, 4)), load=design.load_words()))
 
 
 @pytest.mark.parametrize(("blocks", "dim"), [(2, 2), (2, 11), (3, 11)])
 def test_any_mode_may_follow_any_other(bench, random_bridge, rng, blocks, dim):
     model = random_bridge(dim, 2, (3, 4, 4), blocks=blocks)
-    design = BridgeDesign(model, Folding(2, 2))
+    design = folded(model, 2, 2)
     modes = np.array([0, 0, 1, 1, 2, 2, 0, 2, 1, 0, 2, 2])
     symbols, _ = symbols_for(model, rng, len(modes))
     symbols[-1, :2] = 1, 5  # These cancel.

@@ -1,11 +1,11 @@
 import pytest
+from random_cores import blank_core
 from scenarios import bus_scenario
 
-from hdloom.emitting import bus_shape
-from hdloom.planner import plan
-from hdloom.rtl.buses import AxiCore, WishboneCore
-from hdloom.rtl.classifier import Classifier
-from hdloom.simulators import check_with_cocotb
+from hdloom.flow.emit import bus_shape
+from hdloom.flow.simulators import check_with_cocotb
+from hdloom.hardware.planner import plan
+from hdloom.rtl.ports.axi import AxiCore, WishboneCore
 
 
 @pytest.mark.slow
@@ -14,6 +14,6 @@ from hdloom.simulators import check_with_cocotb
 def test_against_cocotbext(emit, random_model, bus, tests, beat):
     model, inputs, tasks = random_model(37, 4, 12, [3, 2, 4], samples=5)
     target = plan(model, folding=f"beat={beat},lanes=18,dims=2,search_lanes=6,rows=2")
-    empty = bus(Classifier(target.design.shape, images={}), bus_shape(target))
+    empty = bus(blank_core(target.design), bus_shape(target))
     run = bus_scenario(target, inputs, tasks)
     assert check_with_cocotb(emit(empty), run, "icarus", "bus_bench") == tests

@@ -3,14 +3,15 @@
 import numpy as np
 import pytest
 from link_bench import BAUD, BIT, MHZ, Host
+from random_cores import matches
 
 import hdloom
-from hdloom.driver import Driver
-from hdloom.emitting import link_verilog
-from hdloom.planner import plan
-from hdloom.protocol import frame, unframe
+from hdloom.flow.emit import link_verilog
+from hdloom.flow.simulators import open_harness
+from hdloom.hardware.planner import plan
+from hdloom.hardware.protocol import frame, unframe
+from hdloom.running.driver import Driver
 from hdloom.sim.serial_port import SimulatedPort
-from hdloom.simulators import open_harness
 
 pytestmark = pytest.mark.slow
 
@@ -33,7 +34,7 @@ def port_to(harness, kind=SimulatedPort):
 
 def assert_golden(driver, model, samples):
     got = driver.process(*samples)
-    for name, values in model.classifier(*samples).match._asdict().items():
+    for name, values in matches(model, *samples)._asdict().items():
         assert got[name].tolist() == values.tolist()
 
 
@@ -86,7 +87,7 @@ def test_a_reset_is_noticed(harness, five_tasks, samples):
 
 def test_another_model_of_the_same_shape_can_be_loaded(harness, five_tasks, digits, samples):
     other = hdloom.train(digits[0], split="9,0/8,1/7,2/6,3/5,4", dim=512, levels=4)
-    assert not np.array_equal(other.classifier.memory.rows, five_tasks.classifier.memory.rows)
+    assert not np.array_equal(other.memory.rows, five_tasks.memory.rows)
     for model in (other, five_tasks):
         assert_golden(Driver(port_to(harness), model), model, samples)
 

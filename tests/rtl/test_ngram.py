@@ -5,7 +5,7 @@ import pytest
 from random_cores import folded, text_model, window_model
 
 from hdloom.boards.table import FAMILIES
-from hdloom.simulating import scenario
+from hdloom.flow.simulate import scenario
 
 
 @pytest.mark.parametrize(

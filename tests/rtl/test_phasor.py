@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from hdloom.boards.table import FAMILIES
+from hdloom.flow.simulators import open_harness
 from hdloom.golden import codebook, phasor
 from hdloom.rtl.bundler import Bundler, BundlerShape
 from hdloom.rtl.codebook import Codebook, CodebookShape, Similarity, SymbolShape
@@ -9,7 +10,6 @@ from hdloom.rtl.phasor import Bind, Midpoint
 from hdloom.rtl.ram import fold, to_bits
 from hdloom.sim.runner import Scenario
 from hdloom.sim.words import differ, words
-from hdloom.simulators import open_harness
 
 
 def laid_out(numbers, lanes, bits):

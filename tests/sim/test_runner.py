@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import hdloom
-from hdloom.binary.design import BinaryDesign
+from hdloom.hardware.record import RecordStage
+from hdloom.hardware.search import SearchStage
 from hdloom.rtl.hamming import HammingDistance
 from hdloom.sim.runner import BenchFailure, Scenario
 from hdloom.sim.words import words
@@ -36,14 +37,15 @@ def test_the_bench_notices(bench, change, message):
 def test_simulate_names_the_first_wrong_sample_and_stage(
     five_tasks, digits, monkeypatch, memory, stage
 ):
-    right_images = BinaryDesign.images
+    kind = RecordStage if stage == "encoder" else SearchStage
+    right_images = kind.images
 
     def wrong_images(design):
         images = right_images(design)
         images[memory][3, 1] ^= True
         return images
 
-    monkeypatch.setattr(BinaryDesign, "images", wrong_images)
+    monkeypatch.setattr(kind, "images", wrong_images)
     result = hdloom.simulate(five_tasks, digits[1])
     assert result.mismatches > 0
     assert result.first_mismatch.stage == stage

@@ -1,0 +1,82 @@
+"""Simulators and their builds, kept in the cache."""
+
+import logging
+import sys
+from collections.abc import Callable
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+from hdloom.boards.verilog import Verilog
+from hdloom.cache import cached, plain_cache_root
+from hdloom.flow.emit import toolchain_digest
+from hdloom.sim import harness, runner, tools
+from hdloom.sim.harness import Harness
+from hdloom.sim.runner import Scenario
+from hdloom.sim.tools import Simulator
+
+_log = logging.getLogger(__name__)
+
+
+def _cached(kind: str, key: tuple[object, ...], make: Callable[[Path], object]) -> Path:
+    return cached(kind, key, make, root=plain_cache_root())
+
+
+@cache
+def find_simulator(name: tools.Name) -> Simulator:
+    if Simulator(name).new_enough():
+        return Simulator(name)
+
+    def install(prefix: Path) -> None:
+        _log.info("Downloading %s from conda-forge, only once", name.title())
+        tools.install(prefix / "env", tools.PACKAGES[name])
+
+    return Simulator(name, _cached("simulators", tools.PACKAGES[name], install) / "env")
+
+
+def _sources(design: Verilog, folder: Path) -> list[Path]:
+    (folder / "design.v").write_text(design.text + design.cell_models())
+    return [folder / "design.v"]
+
+
+def _key(design: Verilog, simulator: Simulator) -> tuple[object, ...]:
+    return design.text.encode(), simulator, simulator.version(), toolchain_digest()
+
+
+def open_harness(design: Verilog, *, waves: Path | None = None) -> Harness:
+    """The design, compiled by Verilator and just out of reset."""
+    verilator = find_simulator("verilator")
+
+    def make(folder: Path) -> None:
+        _log.info("Compiling the Verilog with Verilator")
+        ports = [port.name for port in design.ports]
+        harness.compile_harness(
+            folder,
+            verilator,
+            sources=_sources(design, folder),
+            top=design.top,
+            ports=ports,
+            waves=bool(waves),
+        )
+
+    return Harness(_cached("harness", (*_key(design, verilator), bool(waves)), make), waves=waves)
+
+
+def check_with_cocotb(
+    design: Verilog,
+    scenario: Scenario,
+    simulator_name: tools.Name = "verilator",
+    bench: str = runner.STREAM_BENCH,
+) -> int:
+    """Run the module `bench`, and return how many tests passed. Raises `BenchFailure` otherwise."""
+    simulator = find_simulator(simulator_name)
+
+    def make(folder: Path) -> None:
+        _log.info("Compiling the Verilog for cocotb")
+        runner.compile_bench(folder, simulator, sources=_sources(design, folder), top=design.top)
+
+    folder = _cached(
+        "cocotb", (*_key(design, simulator), metadata.version("cocotb"), sys.prefix), make
+    )
+    _log.info("Running the cocotb bench")
+    return runner.run_bench(folder, simulator, scenario, top=design.top, bench=bench)

@@ -1,0 +1,220 @@
+"""What every kind of model does: it reads its data, predicts, and is saved."""
+
+import logging
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hdloom.data import names
+from hdloom.data.dataset import Dataset, Table, per_sample
+from hdloom.data.matching import rearranged
+from hdloom.data.ranges import Bounds, mostly_outside
+from hdloom.data.schema import Schema, find_tasks
+from hdloom.data.source import Data, read_data
+from hdloom.data.windows import windows
+from hdloom.errors import InputError, listed
+from hdloom.files import StrPath, write_files
+from hdloom.golden.bits import Integers, Numbers, batches
+from hdloom.models.file import Stored, dumps
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Score:
+    accuracy: float
+    samples: int
+
+
+@dataclass(frozen=True)
+class Model(ABC):
+    """A trained model of any kind. `hdloom.load` opens one."""
+
+    schema: Schema
+    fill: NDArray[np.float64]
+    """What stands in for a missing value of each feature: its median in training."""
+    bounds: Bounds | None = field(default=None, kw_only=True)
+    """The range of each feature in training, if that is known."""
+    remarks: tuple[str, ...] = field(default=(), kw_only=True)
+    """What its training has to say about its accuracy. They are not saved."""
+
+    @property
+    def features(self) -> int:
+        return len(self.fill)
+
+    @property
+    def core_inputs(self) -> int:
+        """How many features, or characters, of a sample are used."""
+        return self.features
+
+    @property
+    def layout(self) -> Table | int:
+        """How its data is laid out, for `read_data`'s `like`: as a table, or as so many columns."""
+        schema = self.schema
+        return schema.table or (schema.sample_shape[-1] if schema.stride else self.features)
+
+    @property
+    @abstractmethod
+    def kind(self) -> str:
+        """Its name in a model file."""
+
+    @property
+    @abstractmethod
+    def dim(self) -> int:
+        """The elements in one of its hypervectors."""
+
+    @abstractmethod
+    def to_core(self, x: Numbers) -> Integers:
+        """The host's share of the work: from an array of samples to what the hardware takes."""
+
+    @abstractmethod
+    def winning_rows(self, inputs: Integers, tasks: Integers) -> Integers:
+        """The hardware's share, done by the golden model."""
+
+    @abstractmethod
+    def dump(self) -> Stored:
+        """What this kind of model adds to its file."""
+
+    def save(self, path: StrPath) -> None:
+        """Write the model to one file, leaving any earlier file whole if that fails."""
+        write_files({Path(path): self.to_bytes()})
+
+    def to_bytes(self) -> bytes:
+        """The contents of its file."""
+        shared: Stored = {"schema": self.schema.model_dump(mode="json"), "fill": self.fill}
+        bounds = {} if self.bounds is None else {"bounds": self.bounds}
+        return dumps(self.kind, shared | bounds | self.dump())
+
+    def predict(self, x: ArrayLike | Data, task: ArrayLike | None = None) -> NDArray[Any]:
+        """A label for each sample. `task` is one task for all samples, or one for each."""
+        data, tasks = self.read(x, task, labelled=False)
+        return self.labels(self._rows(data, tasks), tasks)
+
+    def evaluate(self, data: Data, task: ArrayLike | None = None) -> Score:
+        """The share of labelled samples that `predict` gets right."""
+        data, tasks = self.read(data, task, labelled=True)
+        wanted = self.right_rows(data, tasks)
+        return Score(float(np.mean(self._rows(data, tasks) == wanted)), len(data))
+
+    def read(
+        self, x: ArrayLike | Data, task: ArrayLike | None, *, labelled: bool
+    ) -> tuple[Dataset, Integers]:
+        """The samples, checked against the model, and the task number of each."""
+        data = self.samples(x, labelled=self.needs_labels(task, labelled), part="test")
+        self._check_values(data)
+        return data, self._task_numbers(data, task)
+
+    def _check_values(self, data: Dataset) -> None:
+        """Refuse a sample that says nothing, and warn of values unlike those of training."""
+        for column, values in data.unknown.items():
+            _log.warning("The model does not know %s in column %r", listed(values), column)
+        if (blank := data.blank()).any():
+            raise InputError(
+                f"sample {blank.argmax() + 1:,} of {len(data):,} has no measurement that the model "
+                "can use; fill it in or remove it"
+            )
+        if self.bounds is not None and (outside := mostly_outside(data.x, self.bounds)).any():
+            _log.warning(
+                "Most values of %s lie outside the range of the training data; check their units",
+                listed(self.schema.feature_names(outside)),
+            )
+
+    def samples(self, x: ArrayLike | Data, *, labelled: bool, part: str) -> Dataset:
+        """Samples in the model's own layout, from an array, a data set or a file."""
+        if isinstance(x, str | os.PathLike):
+            data = self.read_data(x, labelled=labelled, part=part)
+        else:
+            data = x if isinstance(x, Dataset) else Dataset.from_arrays(x)
+        table = self.schema.table
+        if data.checked().is_text != self.schema.is_text:
+            ours, theirs = ("numbers", "text") if data.is_text else ("text", "numbers")
+            raise InputError(f"the model takes {ours}, and the data is {theirs}")
+        data = self.shaped(rearranged(data, table) if table else data, training=part == "train")
+        wanted, found = (
+            tuple(size for size in each.sample_shape if size > 1) for each in (self.schema, data)
+        )
+        if len(wanted) > 1 and len(found) > 1 and wanted != found:
+            raise InputError(f"the model takes samples of the shape {wanted}, not {found}")
+        if (features := data.x.shape[1]) != self.features:
+            raise InputError(
+                f"the model takes {self.features} features, and the data has {features}"
+            )
+        return data
+
+    def read_data(self, source: StrPath, **options: Any) -> Dataset:
+        """`hdloom.read_data`, for a file that is laid out like this model's training data."""
+        return read_data(source, like=self.layout, signal=bool(self.schema.stride), **options)
+
+    def shaped(self, data: Dataset, *, training: bool) -> Dataset:
+        """The data as samples. Those of a signal are windows of its rows."""
+        steps, stride = self.schema.sample_shape[0], self.schema.stride
+        if stride and data.x.shape[1] * steps == self.features and len(data.sample_shape) < 2:
+            return windows(data, steps, stride, one_label=training)
+        return data
+
+    def needs_labels(self, task: object, labelled: bool) -> bool:
+        """Whether labels must be read: because they are wanted, or to tell each sample's task."""
+        return labelled or (self.schema.split and task is None)
+
+    def inputs(self, data: Dataset, tasks: Integers) -> Iterator[tuple[Integers, Integers]]:
+        """What the core takes, and the tasks, in batches that bound the memory used."""
+        widest = max(self.features, self.core_inputs, self.dim // 8, *self.schema.row_counts)
+        for batch in batches(len(data), widest):
+            yield self.to_core(data.x[batch]), tasks[batch]
+
+    def labels(self, rows: Integers, tasks: Integers) -> NDArray[Any]:
+        """The label that each row stands for in its task."""
+        starts = np.cumsum([0, *self.schema.row_counts])
+        return np.asarray(np.array(self.schema.labels)[starts[tasks] + rows])
+
+    def right_rows(self, data: Dataset, tasks: Integers) -> Integers:
+        """The row that each sample's label stands for, or −1 if its task has no such label."""
+        labels, rows = data.require_labels(), np.empty(len(data), np.int64)
+        for number in np.unique(tasks).tolist():
+            members = tasks == number
+            rows[members] = names.find(labels[members], self.schema.tasks[number].labels)
+        if (unknown := rows < 0).all():
+            known = self.schema.tasks[tasks[0]].labels
+            raise InputError(
+                f"the data's labels ({listed(names.distinct(labels))}) are not the model's ({listed(known)})"
+            )
+        if unknown.any():
+            strange = listed(names.distinct(labels[unknown]))
+            _log.warning(
+                "%d samples count as wrong, because their task has no label %s",
+                unknown.sum(),
+                strange,
+            )
+        return rows
+
+    def _rows(self, data: Dataset, tasks: Integers) -> Integers:
+        return np.concatenate([self.winning_rows(*batch) for batch in self.inputs(data, tasks)])
+
+    def _task_numbers(self, data: Dataset, task: ArrayLike | None) -> Integers:
+        tasks = self.schema.tasks
+        known = [each.name for each in tasks]
+        given = data.tasks if task is None else per_sample("task", task, len(data))
+        if given is not None:
+            numbers = find_tasks(given, known)
+            if (numbers < 0).any():
+                raise InputError(
+                    f"unknown task {given[numbers < 0][:1].tolist()[0]!r}; the model has {listed(known)}"
+                )
+            return numbers
+        if len(tasks) == 1:
+            return np.zeros(len(data), np.int64)
+        if not self.schema.split or data.labels is None:
+            raise InputError(
+                f"the model has {len(tasks)} tasks ({listed(known)}): give each sample's task, or --task-id"
+            )
+        if ((numbers := self.schema.task_of(data.labels)) < 0).any():
+            raise InputError(
+                f"no task has the label {listed(names.distinct(data.labels[numbers < 0]))}"
+            )
+        return numbers

@@ -1,0 +1,29 @@
+"""The rules by which a binary model can be trained."""
+
+from typing import NamedTuple
+
+
+class Rule(NamedTuple):
+    dim: int
+    """The usual number of dimensions."""
+    sweep: tuple[int, ...]
+    """The dimensions that `explore` tries."""
+    corrects: bool = True
+    """Whether rows are moved by their errors. Otherwise they are plain majorities."""
+    calibrates: bool = False
+    """Whether a random encoder's thresholds are fitted to the data."""
+    trains_encoder: bool = False
+    """Whether the encoder and every task's rows are trained together, by `binary.<name>.fit`."""
+    wide_levels: int = 4
+    """The usual levels for data with many graded features."""
+    needs_torch: bool = False
+
+
+RULES = {
+    "margin": Rule(2048, (256, 512, 1024, 2048, 4096), calibrates=True),
+    "bundle": Rule(2048, (256, 512, 1024, 2048, 4096), corrects=False),
+    "learned": Rule(
+        512, (128, 256, 512, 1024), trains_encoder=True, wide_levels=8, needs_torch=True
+    ),
+}
+"""A model whose rule is not among them was imported, and has no counters to go on learning with."""

@@ -1,0 +1,1 @@
+"""What joins a core to the outside: a UART and its frames, registers, and buses."""

@@ -1,0 +1,203 @@
+"""A core behind 32-bit registers. The C driver and the data sheet are made from this map."""
+
+from dataclasses import dataclass
+from enum import Enum, IntFlag
+
+from amaranth import Cat, Const, Module, Mux, ResetInserter, Signal, Value
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from hdloom.rtl.pipeline import Counter, ceil_div, index, wire
+from hdloom.rtl.ports.whole_samples import WholeSamples
+from hdloom.rtl.ram import ADDRESS
+
+NO_RESULT = 0xFFFF_FFFF
+"""The first field of the result of a frame that had the wrong length or an unknown task."""
+
+
+class Register(Enum):
+    """The registers that every core has. A `number` is a word address."""
+
+    ID = 0, "read", "A hash of the core's sizes and folding"
+    STATUS = 1, "read", "The status bits"
+    CONTROL = 2, "read, write", "The control bits"
+    TASK = 3, "read, write", "The task of the samples that follow"
+    DATA = 4, "write", "The next 32 bits of a sample's word; refused unless READY"
+    DATA_LAST = 5, "write", "As DATA, and this ends the sample"
+    NEXT = 9, "write", "Any value discards the result"
+    LOAD_ADDRESS = 10, "read, write", "memory << 28 | column << 18 | word"
+    LOAD_DATA = 11, "write", "Writes all four bytes there, and moves on a word; refused unless IDLE"
+
+    def __init__(self, number: int, access: str, meaning: str) -> None:
+        self.number, self.access, self.meaning = number, access, meaning
+
+
+NUMBER_BITS = 4
+
+
+def result_numbers(result: data.StructLayout) -> dict[str, int]:
+    """The register that shows each field of a core's result. They take the free numbers in order."""
+    free = sorted(set(range(1 << NUMBER_BITS)) - {register.number for register in Register})
+    return dict(zip(result.members, free[: len(result.members)], strict=True))
+
+
+class StatusBit(IntFlag):
+    RESULT = 1
+    READY = 2
+    IDLE = 4
+
+
+class ControlBit(IntFlag):
+    REGISTERS = 1
+    FLUSH = 2
+
+
+BIT_MEANINGS = {
+    "RESULT": "A result is waiting",
+    "READY": "DATA can be written",
+    "IDLE": "No sample, or part of one, is in the core",
+    "REGISTERS": "Once the samples under way are answered, others go through the registers",
+    "FLUSH": "Writing 1 empties the core and keeps its model. Even a result on offer is withdrawn",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class BusShape:
+    """A sample is `beats` words of `bits` bits, and the core holds up to `in_flight` samples."""
+
+    bits: int
+    beats: int
+    tasks: int
+    in_flight: int
+    identity: int
+
+    @property
+    def word_bytes(self) -> int:
+        """A word is padded to a power of two, as DMA engines want."""
+        return 1 << (ceil_div(self.bits, 8) - 1).bit_length()
+
+    @property
+    def word_writes(self) -> int:
+        return ceil_div(self.bits, 32)
+
+
+class RegisterFile(wiring.Component):
+    """Puts `core` behind the registers and, if `streams`, behind a pair of streams as well.
+
+    Ports: `read_data` follows `read_number` at once. A cycle with `write` high writes the
+    bytes of `write_data` that `write_bytes` selects, unless `refused` is high.
+    Nothing ever waits. A sample on `i` has the task `i.task | TASK`. `o` has each field
+    of the core's result in 32 bits.
+    """
+
+    def __init__(self, core: wiring.Component, shape: BusShape, *, streams: bool) -> None:
+        self._core, self._shape, self._streams = core, shape, streams
+        self._results = result_numbers(core.o.p.shape())
+        self._whole = WholeSamples(
+            bits=shape.bits, beats=shape.beats, tasks=shape.tasks, depth=shape.in_flight
+        )
+        super().__init__(
+            {
+                "read_number": In(NUMBER_BITS),
+                "read_data": Out(32),
+                "write": In(1),
+                "write_number": In(NUMBER_BITS),
+                "write_data": In(32),
+                "write_bytes": In(4),
+                "refused": Out(1),
+                "i": self._whole.signature.members["i"],
+                "o": Out(stream.Signature(data.StructLayout(dict.fromkeys(self._results, 32)))),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        shape, flush = self._shape, Signal()
+        m.submodules.whole = whole = ResetInserter(flush)(self._whole)
+        m.submodules.core = core = ResetInserter(flush)(self._core)
+        wanted, by_registers = (Signal(), Signal()) if self._streams else (Const(1), Const(1))
+        task, address = Signal(index(shape.tasks)), Signal(ADDRESS)
+        word = stream.Signature(self.i.p.shape()).create(path=("word",))
+        shifted, discard = Signal(), Signal()
+        last = self.write_number == Register.DATA_LAST.number
+        part = Counter(m, shape.word_writes, shifted | flush, restart=last | flush, name="part")
+        idle = whole.between & ~whole.bad.valid & ~word.valid & part.first
+        ready = wanted & by_registers & ~word.valid
+        first, *others = self._results
+        streaming = ~by_registers & ~(wanted & whole.between)
+
+        m.d.comb += [
+            whole.i.valid.eq(Mux(by_registers, word.valid, self.i.valid & streaming)),
+            whole.i.p.eq(Mux(by_registers, word.p, self.i.p)),
+            whole.i.p.task.eq(task | Mux(by_registers, 0, self.i.p.task)),
+            self.i.ready.eq(whole.i.ready & streaming),
+            core.i.valid.eq(whole.o.valid),
+            core.i.p.eq(whole.o.p),
+            whole.o.ready.eq(core.i.ready),
+            self.o.valid.eq(core.o.valid & ~by_registers),
+            self.o.p[first].eq(Mux(whole.bad.p, NO_RESULT, core.o.p[first])),
+            *(self.o.p[field].eq(core.o.p[field]) for field in others),
+            core.o.ready.eq(Mux(by_registers, discard, self.o.ready)),
+            whole.bad.ready.eq(core.o.valid & core.o.ready),
+        ]
+
+        readable = {
+            Register.ID.number: shape.identity,
+            Register.STATUS.number: Cat(core.o.valid & ~discard, ready, idle),
+            Register.CONTROL.number: wanted,
+            Register.TASK.number: task,
+            **{number: self.o.p[field] for field, number in self._results.items()},
+            Register.LOAD_ADDRESS.number: address,
+        }
+        for number, value in readable.items():
+            with m.If(self.read_number == number):
+                m.d.comb += self.read_data.eq(value)
+
+        def written(*registers: Register, when: object = 1) -> Signal:
+            strobe = Signal(name=f"write_{registers[0].name.lower()}")
+            with m.If(self.write_number.matches(*(each.number for each in registers)) & when):
+                m.d.comb += [self.refused.eq(0), strobe.eq(self.write)]
+            return strobe
+
+        mask = Cat(bit.replicate(8) for bit in self.write_bytes)
+        value = wire(m, self.write_data & mask, name="value")
+
+        def merged(old: Value) -> Value:
+            return value | old & ~mask
+
+        m.d.comb += self.refused.eq(1)
+        m.d.sync += [
+            flush.eq(0),
+            discard.eq(written(Register.NEXT, when=by_registers & core.o.valid)),
+            core.load.valid.eq(written(Register.LOAD_DATA, when=idle & self.write_bytes.all())),
+            core.load.p.data.eq(value),
+            core.load.p.address.eq(address),
+        ]
+        with m.If(written(Register.CONTROL)):
+            m.d.sync += flush.eq((value & ControlBit.FLUSH).any())
+            if self._streams:
+                m.d.sync += wanted.eq((merged(wanted) & ControlBit.REGISTERS).any())
+        if self._streams:
+            with m.If(idle):
+                m.d.sync += by_registers.eq(wanted)
+        with m.If(written(Register.TASK, when=merged(task) < shape.tasks)):
+            m.d.sync += task.eq(merged(task))
+        with m.If(core.load.valid):
+            m.d.sync += address.word.eq(address.word + 1)
+        with m.If(written(Register.LOAD_ADDRESS)):
+            m.d.sync += address.eq(merged(address.as_value()))
+
+        # A word is shifted in 32 bits at a time. One that DATA_LAST cuts short spoils its frame.
+        m.d.comb += shifted.eq(written(Register.DATA, Register.DATA_LAST, when=ready))
+        parts_so_far = Signal(32 * shape.word_writes, reset_less=True)
+        m.d.comb += word.p.data.eq(parts_so_far)
+        with m.If(whole.i.ready | flush):
+            m.d.sync += word.valid.eq(0)
+        with m.If(shifted):
+            m.d.sync += [
+                parts_so_far.eq(Cat(parts_so_far[32:], value)),
+                word.valid.eq(part.last | last),
+                word.p.last.eq(last),
+                word.p.spoilt.eq(~part.last),
+            ]
+        return m
