@@ -3,6 +3,7 @@
 import statistics
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,10 +35,14 @@ class Figures(NamedTuple):
 class _Fixture(wiring.Component):
     """Feeds every input, the reset included, from one shift register. The `seen` ports go to pins."""
 
-    def __init__(self, block: wiring.Component, seen: Sequence[str]) -> None:
+    def __init__(self, block: wiring.Component, seen: Sequence[str], idle: Sequence[str]) -> None:
         self._block, inputs, outputs = block, [], []
         for path, member, value in block.signature.flatten(block):
-            if member.flow == wiring.In and isinstance(value := Value.cast(value), Signal):
+            if (
+                member.flow == wiring.In
+                and path[0] not in idle
+                and isinstance(value := Value.cast(value), Signal)
+            ):
                 inputs.append(value)
             elif member.flow == wiring.Out and path[0] in seen:
                 outputs.append(value)
@@ -65,13 +70,18 @@ def route(
     family: str,
     *,
     seen: Sequence[str] = ("i", "o"),
+    idle: Sequence[str] = (),
+    library: str = "",
     seeds: Sequence[int] = SEEDS,
 ) -> Figures:
-    """With `--freq 300`. The fixture's cells are not counted."""
-    fixture, runs = _Fixture(block, seen), []
+    """With `--freq 300`. The fixture's cells are not counted.
+
+    The `idle` ports are left at zero. `library` is the Verilog of any modules that it instantiates.
+    """
+    fixture, runs = _Fixture(block, seen, idle), []
     with tempfile.TemporaryDirectory() as scratch:
         design = verilog.emit(fixture, top="top", header="", folder=(folder := Path(scratch)))
-        flow.synthesise(design, TOOLCHAINS[family], folder)
+        flow.synthesise(replace(design, text=design.text + library), TOOLCHAINS[family], folder)
         netlist = (folder / "top.json").read_bytes()
         for seed in seeds:
             (folder / "top.json").write_bytes(netlist)

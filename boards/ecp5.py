@@ -52,7 +52,9 @@ class Ecp5Toolchain(Toolchain):
         "dsps": "MULT18X18D",
     }
     cell_models: ClassVar = {
-        "CCU2C|TRELLIS_FF": [yowasp.yosys_file(f"ecp5/{n}_sim.vh") for n in ("common", "ccu2c")],
+        "CCU2C|LUT4|TRELLIS_FF": [
+            yowasp.yosys_file(f"ecp5/{n}_sim.vh") for n in ("common", "ccu2c")
+        ],
         "DP16KD": [Path(__file__).with_name("dp16kd.v")],
     }
     bitstream_suffix = ".bit"

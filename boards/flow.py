@@ -14,12 +14,35 @@ from hdloom.boards.verilog import Verilog
 
 _log = logging.getLogger(__name__)
 
+_PATIENCE = 50_000
+"""Steps that the router may always take without getting a fifth nearer to its end."""
 _ONE_HOT_STATES = 'setattr -set fsm_encoding "one-hot" w:fsm_state'
 """Yosys leaves a state machine binary if it has an initial value. Ours are always reset first."""
 
 
 class Overflow(RuntimeError):
-    """The synthesised design needs more cells than the chip has, or than nextpnr can place."""
+    """The synthesised design needs more cells than the chip has, or than nextpnr can place or route."""
+
+
+class RouterWatch:
+    """Reads nextpnr's progress, and raises `Overflow` once its router has stopped converging.
+
+    A congested design is ripped up and routed again for ever, without an error.
+    """
+
+    def __init__(self) -> None:
+        self._arcs, self._least, self._improved_at = 0, 0, 0
+
+    def __call__(self, line: str) -> None:
+        if start := re.match(r"Info: Routing (\d+) arcs", line):
+            self._arcs = self._least = int(start[1])
+        elif progress := re.match(r"Info: +(\d+) \|.*\|.*\| +(\d+)\|", line):
+            done, left = map(int, progress.groups())
+            _log.info("Routing: %s of %s connections are left", f"{left:,}", f"{self._arcs:,}")
+            if left < 0.8 * self._least:
+                self._least, self._improved_at = left, done
+            elif done > self._improved_at + max(_PATIENCE, 2 * self._arcs):
+                raise Overflow(f"the router is stuck with {left:,} connections left")
 
 
 @dataclass(frozen=True)
@@ -67,9 +90,10 @@ def place_and_route(
 ) -> Routed:
     """Run nextpnr on Yosys's `top.json`. Missing the clock is not an error here."""
     top = _tune(toolchain, folder)
+    options = [option for option in options if option != "--quiet"]
     options = [*options, "--seed", str(seed), "--timing-allow-fail", "--report", "report.json"]
     try:
-        yowasp.run(f"nextpnr-{toolchain.name}", *options, folder=folder)
+        yowasp.run(f"nextpnr-{toolchain.name}", *options, folder=folder, watch=RouterWatch())
     except yowasp.ToolError as error:
         if re.search("no BELs remaining|legal placement|Failed to expand region", error.output):
             raise Overflow(str(error)) from error

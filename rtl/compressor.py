@@ -13,7 +13,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from hdloom.rtl.family import GENERIC, Adder, Family
-from hdloom.rtl.pipeline import ceil_div, delay, require_positive, wire
+from hdloom.rtl.pipeline import Cut, ceil_div, delay, require_positive, wire
 
 Heights = tuple[int, ...]
 """How many bits each column has, from the least significant up."""
@@ -65,14 +65,17 @@ def compress_latency(heights: Heights, family: Family) -> int:
     return ceil_div(len(plan_tree(heights, family.adder_span)), family.levels_per_stage)
 
 
-def compress(m: Module, columns: Sequence[Value], family: Family) -> Value:
-    """The sum of all the bits, `compress_latency` cycles later."""
+def compress(
+    m: Module, columns: Sequence[Value], family: Family, cuts: Sequence[Cut] = ()
+) -> Value:
+    """The sum of all the bits, `compress_latency` cycles later unless `cuts` follow its levels."""
     heights = tuple(map(len, columns))
     width = sum(height << column for column, height in enumerate(heights)).bit_length()
     columns = [*columns, *[Cat()] * width][:width]
     levels = plan_tree(heights, family.adder_span)
     for level, adders in enumerate(levels, start=1):
-        cut = delay if level % family.levels_per_stage == 0 or level == len(levels) else wire
+        usual = delay if level % family.levels_per_stage == 0 or level == len(levels) else wire
+        cut = cuts[level - 1] if cuts else usual
         columns = [
             cut(m, bits, name=f"level{level}_weight{1 << column}") if len(bits) else bits
             for column, bits in enumerate(family.add(m, columns, adders))

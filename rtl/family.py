@@ -57,6 +57,10 @@ class Family:
                 made[n] = Cat(made[n], bits)
         return [Cat(old, new) for old, new in zip(left, made, strict=True)]
 
+    def look_up(self, m: Module, table: int, pins: Sequence[Value]) -> Value:
+        """The bit of `table` whose number the four `pins` spell, first pin lowest."""
+        return Const(table, 16).bit_select(Cat(pins), 1)
+
     def ram_style(self, width: int, depth: int) -> str | None:
         """The `ram_style` attribute for a memory, or `None` to let the tool choose."""
         return None

@@ -1,5 +1,7 @@
 """Lattice iCE40 primitives."""
 
+from collections.abc import Sequence
+
 from amaranth import Cat, ClockSignal, Const, Instance, Module, Signal, Value
 
 from hdloom.rtl.family import Family
@@ -24,6 +26,13 @@ class ICE40(Family):
     def deal(self, bits: Value, hands: int) -> list[Value]:
         """Each adder takes neighbouring bits, so that wires stay short."""
         return [Cat(bits[n::hands]) for n in range(hands)]
+
+    def look_up(self, m: Module, table: int, pins: Sequence[Value]) -> Value:
+        inputs = {f"i_I{n}": pin for n, pin in enumerate(pins)}
+        m.submodules += Instance(
+            "SB_LUT4", p_LUT_INIT=Const(table, 16), o_O=(o := Signal()), **inputs
+        )
+        return o
 
     def ram_style(self, width: int, depth: int) -> str:
         return "block" if depth > 4 and width * depth > 64 else "logic"

@@ -151,7 +151,7 @@ class NGramBundler(wiring.Component):
 
 
 @dataclass(frozen=True)
-class SymbolShape:
+class CharacterShape:
     """A step of a sequence that is a number of `bits` bits. Its vector takes `cycles` to make."""
 
     bits: int
@@ -167,7 +167,7 @@ class SequenceShape:
     """The n-grams, and what makes the vector of each step: a record encoder, or a symbol."""
 
     grams: NGramShape
-    step: EncoderShape | SymbolShape
+    step: EncoderShape | CharacterShape
 
     @property
     def cycles(self) -> int:
@@ -181,7 +181,7 @@ class SequenceShape:
     def latency(self, family: Family) -> int:
         """Cycles from a lone sample's last word in to its last word out, at most."""
         step = self.step
-        if isinstance(step, SymbolShape):
+        if isinstance(step, CharacterShape):
             return step.cycles + TaskKey.latency + NGramBundler.latency
         return 2 * step.cycles + step.latency(family) + NGramBundler.latency  # Two rows may wait.
 
@@ -198,7 +198,7 @@ class SequenceEncoder(wiring.Component):
         self, shape: SequenceShape, *, images: Mapping[str, Image], family: Family = GENERIC
     ) -> None:
         self._shape, self._bundler = shape, NGramBundler(shape.grams, family=family)
-        if isinstance(shape.step, SymbolShape):
+        if isinstance(shape.step, CharacterShape):
             self._source = TaskKey(
                 dim=shape.grams.dim, lanes=shape.grams.dims, tasks=1 << shape.step.bits
             )

@@ -5,6 +5,7 @@ flags that say which cycles carry data are reset. Handshakes exist at a block's 
 """
 
 import copy
+from collections.abc import Callable, Sequence
 
 from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.hdl import ValueLike
@@ -34,6 +35,26 @@ def wire(m: Module, value: Value, *, name: str) -> Signal:
     signal = Signal(value.shape(), name=name)
     m.d.comb += signal.eq(value)
     return signal
+
+
+Cut = Callable[..., Signal]
+"""What follows a step of logic: `delay` for a register, or `wire` for none."""
+
+
+class Cuts:
+    """Puts a register after every `depth`-th step of some logic. `cycles` counts those so far."""
+
+    def __init__(self, depth: int) -> None:
+        self._depth, self._steps = depth, 0
+
+    @property
+    def cycles(self) -> int:
+        return self._steps // self._depth
+
+    def __next__(self) -> Cut:
+        """What follows the next step. Every signal that crosses it must go through this."""
+        self._steps += 1
+        return wire if self._steps % self._depth else delay
 
 
 class Counter:
@@ -95,3 +116,11 @@ def require_positive(**sizes: int) -> None:
 def ceil_div(size: int, part: int) -> int:
     """The quotient, rounded up: how many of `part` it takes to cover `size`."""
     return -(-size // part)
+
+
+def select(selector: Value, choices: Sequence[Value]) -> Value:
+    """`choices[selector]`, as a tree of multiplexers. A selector past the end gives any of them."""
+    for bit in selector:
+        pairs = zip(choices[::2], choices[1::2], strict=False)
+        choices = [*(Mux(bit, odd, even) for even, odd in pairs), *choices[len(choices) & ~1 :]]
+    return choices[0]

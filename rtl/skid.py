@@ -1,11 +1,12 @@
 """Back-pressure for a pipeline that cannot stall."""
 
-from amaranth import Module, Shape, Signal
+from amaranth import Cat, Module, Mux, Shape, Signal
 from amaranth.hdl import ShapeLike
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from hdloom.rtl.family import Family
+from hdloom.rtl.pipeline import select
 from hdloom.rtl.ram import plain_memory
 
 
@@ -71,4 +72,54 @@ class SkidQueue(Queue):
     def elaborate(self, platform: object) -> Module:
         m = super().elaborate(platform)
         m.d.sync += self.go.eq(self.o.ready | ~self.o.valid)
+        return m
+
+
+_BANK_BITS = 4
+_LFSR_TAPS = {3: 1, 4: 2, 5: 2, 6: 4, 7: 5}
+"""For each width, the bit that with the top one gives a sequence of every value but all ones."""
+
+
+class QuickQueue(wiring.Component):
+    """A `SkidQueue`, with the same parameters and ports, for the fastest clocks.
+
+    It has no adder and no comparator: its pointers are LFSRs, and it counts its items in unary. Its
+    RAM is in banks of 16 words, a LUT's worth, and the bank is chosen after their read registers.
+    """
+
+    latency = SkidQueue.latency
+
+    def __init__(self, shape: ShapeLike, *, pipeline: int, interval: int, family: Family) -> None:
+        self._most, self._family = (pipeline + self.latency) // interval + 1, family
+        items = {
+            "i": In(stream.Signature(shape, always_ready=True)),
+            "o": Out(stream.Signature(shape)),
+        }
+        super().__init__({**items, "go": Out(1)})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        bits = max(3, self._most.bit_length())
+        head, tail, held = Signal(bits), Signal(bits), Signal(self._most)
+        moving = self.o.ready | ~self.o.valid
+        push, pop = self.i.valid, moving & held[0]
+
+        size, read = (Shape.cast(self.i.p.shape()).width, 1 << min(bits, _BANK_BITS)), []
+        for bank in range(1 << len(head[min(bits, _BANK_BITS) :])):
+            m.submodules[f"bank{bank}"] = items = plain_memory(*size, self._family.ram_style(*size))
+            writer, reader = items.write_port(), items.read_port()
+            m.d.comb += [writer.addr.eq(tail), writer.data.eq(self.i.p), reader.addr.eq(head)]
+            m.d.comb += [writer.en.eq(push & (tail >> _BANK_BITS == bank)), reader.en.eq(moving)]
+            read.append(reader.data)
+        was_head = Signal(bits, reset_less=True)
+        m.d.comb += self.o.p.eq(select(was_head >> _BANK_BITS, read))
+
+        for pointer, step in ((tail, push), (head, pop)):
+            with m.If(step):
+                m.d.sync += pointer.eq(Cat(~(pointer[-1] ^ pointer[_LFSR_TAPS[bits]]), pointer))
+        with m.If(push ^ pop):
+            m.d.sync += held.eq(Mux(push, Cat(1, held), held[1:]))
+        with m.If(moving):
+            m.d.sync += [self.o.valid.eq(held[0]), was_head.eq(head)]
+        m.d.sync += self.go.eq(moving)
         return m

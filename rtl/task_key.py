@@ -2,12 +2,12 @@
 
 from hashlib import sha256
 
-from amaranth import Const, Module, Mux, Signal, Value
+from amaranth import Const, Module, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from hdloom.rtl.lfsr import DEGREE, Lfsr, first_window
-from hdloom.rtl.pipeline import Counter, ceil_div, index, require_positive
+from hdloom.rtl.pipeline import Counter, ceil_div, index, require_positive, select
 
 MAX_TASKS = 16**3
 
@@ -16,12 +16,6 @@ def _seed_part(position: int, digit: int) -> int:
     """What one hexadecimal digit of the task number adds to the seed. One part sets the top bit."""
     digest = sha256(f"hdloom task key {position} {digit}".encode()).digest()
     return int.from_bytes(digest[:4], "little") % (1 << DEGREE - 1) | (position == 0) << DEGREE - 1
-
-
-def _look_up(selector: Value, table: list[Value]) -> Value:
-    for bit in selector:
-        table = [Mux(bit, odd, even) for even, odd in zip(table[::2], table[1::2], strict=True)]
-    return table[0]
 
 
 class TaskKey(wiring.Component):
@@ -66,5 +60,5 @@ class TaskKey(wiring.Component):
         for position in range(3):
             digit = task[min(4 * position, len(task)) :][:4]
             table = [first_window(_seed_part(position, n), width) for n in range(1 << len(digit))]
-            window ^= _look_up(digit, [Const(entry, width) for entry in table])
+            window ^= select(digit, [Const(entry, width) for entry in table])
         return window

@@ -25,12 +25,13 @@ class HDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self,
         *,
         rule: str = "margin",
+        memory: str | None = None,
         dim: int | None = None,
         levels: int | None = None,
         epochs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
-        self.rule, self.dim, self.levels = rule, dim, levels
+        self.rule, self.memory, self.dim, self.levels = rule, memory, dim, levels
         self.epochs, self.random_state = epochs, random_state
 
     def __sklearn_tags__(self) -> Any:
@@ -48,6 +49,7 @@ class HDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.model_ = train(
             data,
             rule=self.rule,
+            memory=self.memory,
             dim=self.dim,
             levels=self.levels,
             epochs=self.epochs,

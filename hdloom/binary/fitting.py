@@ -4,7 +4,7 @@ import logging
 import operator
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,8 @@ from hdloom.golden.clusters import Clusters
 from hdloom.golden.encoder import Encoder, even_segments
 from hdloom.golden.ngram import NGramEncoder
 from hdloom.golden.quantiser import Quantiser
+from hdloom.golden.wired import WiredEncoder, WiredMemory
+from hdloom.models.alphabet import Alphabet
 from hdloom.models.binary import AnyEncoder, BinaryModel, Trial
 from hdloom.models.counters import TaskState, keyed_states, superpose
 from hdloom.models.rules import RULES, Rule
@@ -42,10 +44,19 @@ class Recipe(NamedTuple):
     rng: np.random.Generator
     shift: int = 0
     epochs: int | None = None
+    memory: str = "ram"
 
     @property
     def rule(self) -> Rule:
         return RULES[self.rule_name]
+
+
+class Trained(NamedTuple):
+    """The parts in front of a memory, and signed votes for its bits if they were trained together."""
+
+    quantiser: Quantiser | Alphabet
+    encoder: AnyEncoder
+    votes: Integers | None = None
 
 
 def usual_levels(x: Numbers, rule: Rule, classes: int = 2) -> int:
@@ -56,10 +67,10 @@ def usual_levels(x: Numbers, rule: Rule, classes: int = 2) -> int:
     """
     low, high = x.min(axis=0).astype(np.float64), x.max(axis=0).astype(np.float64)
     graded = int(((low < x) & (x < high)).any(axis=0).sum())
-    if x.shape[1] > 128 and not graded:
+    if not graded:
         return 2
     if graded <= 128:
-        wanted = classes if 0 < graded <= 4 else 0
+        wanted = classes if graded <= 4 else 0
         return int(np.clip(1 << max(0, wanted - 1).bit_length(), 16, MAX_LEVELS))
     if np.mean(np.abs(x - (low + high) / 2) < 0.3 * (high - low)) < 0.1:
         return 2
@@ -94,7 +105,7 @@ def calibrate(
         quantiser = quantiser.narrowed(x, samples.groups[chosen], features)
     # The IDs are wired into a bitstream, so they must depend on the seed and not on the data.
     encoder = Encoder.random(
-        len(quantiser.cuts), even_segments(dim, levels), np.random.default_rng([seed, 1])
+        len(quantiser.cuts), even_segments(dim or 1, levels), np.random.default_rng([seed, 1])
     )
     return fill, quantiser, encoder.calibrated(quantiser(x), rng) if rule.calibrates else encoder
 
@@ -154,6 +165,8 @@ def varying_inputs(encoder: AnyEncoder) -> int:
     """About how many separate inputs a query is made from."""
     if isinstance(encoder, Encoder):
         return encoder.features
+    if isinstance(encoder, WiredEncoder):
+        return encoder.dim
     return encoder.steps * (encoder.step.features if encoder.step else 1)
 
 
@@ -161,19 +174,18 @@ def fit(
     samples: TaskSamples,
     recipe: Recipe,
     fill: NDArray[np.float64],
-    quantiser: Any,
-    encoder: AnyEncoder,
+    trained: Trained,
     *,
     held: HeldOut,
     tainted: Bits | None = None,
-    votes: Integers | None = None,
 ) -> BinaryModel:
-    """Learn the memory, unless `votes` give it.
+    """Learn the memory, unless it was `trained` with the encoder.
 
     The `held` samples score a model that has seen neither them nor the `tainted` ones, which
     overlap them. The model that is returned has learned from all.
     """
-    tasks = samples.schema.tasks
+    tasks, (quantiser, encoder, votes) = samples.schema.tasks, trained
+    has_counters = recipe.memory == "ram"
     check_counters(samples.schema, recipe.dim)
     queries = encode(samples.x, fill, quantiser, encoder)
     features, bounds = (
@@ -194,13 +206,14 @@ def fit(
     def model_of(states: list[TaskState], chosen: Bits) -> BinaryModel:
         if votes is not None:
             states = keyed_states(votes, states)
-        elif recipe.rule.corrects:
+        elif recipe.rule.corrects and has_counters:
             _log.info("Learning from %s samples", f"{chosen.sum():,}")
             states = [
                 refined(state, *lesson, recipe.rng, features)
                 for state, lesson in zip(states, lessons(chosen), strict=True)
             ]
-        memory = superpose(recipe.rule, states)
+        wired = WiredMemory(recipe.dim, samples.schema.row_counts)
+        memory, states = (superpose(recipe.rule, states), states) if has_counters else (wired, [])
         return BinaryModel(
             samples.schema,
             fill,
@@ -221,11 +234,13 @@ def fit(
         state = TaskState(
             counts := first.tallies + rest.tallies, counts, first.samples + rest.samples
         )
-        states.append(summarised(state, *lesson, recipe.rng) if recipe.rule.corrects else state)
+        rehearses = recipe.rule.corrects and has_counters
+        states.append(summarised(state, *lesson, recipe.rng) if rehearses else state)
     model = replace(model_of(states, everything), remarks=_remarks(samples, held, bool(trial)))
     if not trial:
         return model
-    return _validated(model, trial, samples.only(held.chosen), queries[held.chosen])
+    commonest = np.array([state.samples.argmax() for state in most])
+    return _validated(model, trial, samples.only(held.chosen), queries[held.chosen], commonest)
 
 
 def _remarks(samples: TaskSamples, held: HeldOut, scored: bool) -> tuple[str, ...]:
@@ -245,10 +260,9 @@ def _remarks(samples: TaskSamples, held: HeldOut, scored: bool) -> tuple[str, ..
 
 
 def _validated(
-    model: BinaryModel, trial: BinaryModel, held: TaskSamples, queries: Packed
+    model: BinaryModel, trial: BinaryModel, held: TaskSamples, queries: Packed, commonest: Integers
 ) -> BinaryModel:
     answers = trial.memory.distances(queries, held.tasks).argmin(axis=1)
-    commonest = np.array([state.samples.argmax() for state in trial.states])
     task_names = np.array([task.name for task in held.schema.tasks])[held.tasks]
     data = Dataset(
         held.x, model.labels(held.rows, held.tasks), task_names, held.schema.sample_shape

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hdloom.binary.fitting import Recipe
+from hdloom.binary.fitting import Recipe, Trained
 from hdloom.data.tasks import TaskSamples
 from hdloom.descent import minimise, seeded, shifted
 from hdloom.golden.bits import Integers, bipolar
@@ -68,9 +68,9 @@ class BinaryNetwork(nn.Module):
         return Encoder(features, self.segments, ids, thresholds), np.where(always, -votes, votes)
 
 
-def fit(samples: TaskSamples, quantiser: Quantiser, recipe: Recipe) -> tuple[Encoder, Integers]:
+def fit(samples: TaskSamples, quantiser: Quantiser, recipe: Recipe) -> Trained:
     """A trained record encoder, and signed votes for the memory's bits."""
-    return trained_network(samples, quantiser, recipe).export()
+    return Trained(quantiser, *trained_network(samples, quantiser, recipe).export())
 
 
 def trained_network(samples: TaskSamples, quantiser: Quantiser, recipe: Recipe) -> BinaryNetwork:

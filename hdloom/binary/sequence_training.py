@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hdloom.binary.fitting import Recipe, calibrate, fit
+from hdloom.binary.fitting import Recipe, Trained, calibrate, fit
 from hdloom.binary.leaks import overlapping, sharing_rows
 from hdloom.data.dataset import Dataset
 from hdloom.data.sampling import hold_out
@@ -65,7 +65,7 @@ def _on_texts(
         raise InputError("every text is empty")
     held = hold_out(samples, recipe.rng.random(len(samples.x)))
     alphabet = Alphabet.of(samples.x, encoder.steps)
-    return fit(samples, recipe, np.zeros(1), alphabet, encoder, held=held)
+    return fit(samples, recipe, np.zeros(1), Trained(alphabet, encoder), held=held)
 
 
 def _on_windows(
@@ -87,8 +87,10 @@ def _on_windows(
         samples,
         recipe,
         np.tile(fill, steps),
-        Quantiser(np.tile(quantiser.cuts, (steps, 1))),
-        NGramEncoder(recipe.dim, n, steps, step.scattered(recipe.rng)),
+        Trained(
+            Quantiser(np.tile(quantiser.cuts, (steps, 1))),
+            NGramEncoder(recipe.dim, n, steps, step.scattered(recipe.rng)),
+        ),
         held=held,
         tainted=tainted,
     )

@@ -3,25 +3,27 @@
 import importlib
 import operator
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
-from hdloom.binary.fitting import Recipe, calibrate, fit
+from hdloom.binary.fitting import Recipe, Trained, calibrate, check_counters, fit
 from hdloom.binary.sequence_training import train_on_sequences
 from hdloom.data.dataset import MAX_FEATURES, Dataset
 from hdloom.data.missing import filled
+from hdloom.data.pictures import is_image
 from hdloom.data.ranges import follows_rows
-from hdloom.data.sampling import HeldOut, hold_out
+from hdloom.data.sampling import hold_out
 from hdloom.data.source import Data, read_data
 from hdloom.data.tasks import Split, TaskSamples, sort_into_tasks
 from hdloom.errors import InputError, check_range, check_seed, listed, require_torch
-from hdloom.golden.bits import Bits
 from hdloom.models.binary import BinaryModel
 from hdloom.models.rules import RULES
 
 MAX_DIM = 1 << 17
-_LEARNED_HELD_OUT = 2000
-"""An encoder that is trained never sees the samples that are held out, so fewer are spared."""
+_FEW_HELD_OUT, _TOO_MUCH_TO_LOSE = 2000, 0.05
+"""An encoder is slow to train, so few samples are held out of it, and it is trained again on all
+only if they are more than this share."""
 
 
 def train(
@@ -29,10 +31,11 @@ def train(
     *,
     split: Split | None = None,
     rule: str = "margin",
+    memory: str | None = None,
     dim: int | None = None,
     levels: int | None = None,
     features: int | None = None,
-    shift: int = 0,
+    shift: int | None = None,
     epochs: int | None = None,
     ngram: int | None = None,
     window: int | None = None,
@@ -41,19 +44,21 @@ def train(
 ) -> BinaryModel:
     """Train on a `Dataset`, or on anything that `read_data` reads.
 
-    `split` makes a task of each group of labels. `dim` defaults to 2048, or to 512 for the
-    `learned` rule, which alone takes `epochs`, and `shift`: pixels by which to move images about.
-    `features` keeps only that many, the most telling ones, which makes the core smaller.
+    `split` makes a task of each group of labels. `dim` defaults to 2048, to 512 for the `learned`
+    rule, and for `wired` to what does best on held-out samples. Those two rules alone take `epochs`,
+    and `shift`: pixels by which to move images about. The `memory` after a wired encoder is `wired`
+    or `ram`. `features` keeps only that many, the most telling ones, which makes the core smaller.
 
     Texts, samples of the shape `(steps, channels)` with `ngram`, and rows with `window` are
     sequences. A sample is then `window` characters, or `window` rows from every `stride`.
     """
-    check_rule(rule, shift, epochs)
-    dim = RULES[rule].dim if dim is None else operator.index(dim)
-    check_range("dim", dim, 1, MAX_DIM)
+    check_rule(rule, shift, epochs, memory)
+    check_range("dim", 1 if dim is None else operator.index(dim), 1, MAX_DIM)
     check_seed(seed)
     check_range("epochs", 1 if epochs is None else epochs, 1, 10_000)
-    recipe = Recipe(rule, dim, levels, seed, np.random.default_rng(seed), shift, epochs)
+    usual = RULES[rule]
+    size, memory = int(dim or usual.dim or 0), memory or usual.memories[0]
+    recipe = Recipe(rule, size, levels, seed, np.random.default_rng(seed), 0, epochs, memory)
     signal = bool(window or ngram)
     data = data.checked() if isinstance(data, Dataset) else read_data(data, signal=signal)
     if data.is_text or (ngram, window, stride) != (None, None, None):
@@ -62,33 +67,50 @@ def train(
         return train_on_sequences(data, split, recipe, ngram=ngram, window=window, stride=stride)
 
     samples = sort_into_tasks(data, split)
-    shape = samples.schema.sample_shape
+    shape, classes = samples.schema.sample_shape, sum(samples.schema.row_counts)
     if shift and len(shape) < 2:
         raise InputError(f"--shift needs images, and these samples have the shape {shape}")
+    shift = usual.image_shift * is_image(shape) if shift is None else shift
     check_range("shift", shift, 0, min(shape[:2]) // 2)
     check_range("features", 1 if features is None else features, 1, MAX_FEATURES)
-    trains_encoder = recipe.rule.trains_encoder
+    if memory == "wired" and 0 < size < classes:
+        raise InputError(
+            f"a wired memory needs a dimension for each of its {classes} classes, not {size}"
+        )
+    model = _on_samples(samples, recipe._replace(shift=shift), features)
+    return replace(model, remarks=(*model.remarks, *_about_counters(samples)))
+
+
+def _on_samples(samples: TaskSamples, recipe: Recipe, features: int | None) -> BinaryModel:
     ranks = recipe.rng.random(len(samples.x))
     held = (
-        hold_out(samples, ranks, _LEARNED_HELD_OUT) if trains_encoder else hold_out(samples, ranks)
+        hold_out(samples, ranks, _FEW_HELD_OUT)
+        if recipe.rule.trains_encoder
+        else hold_out(samples, ranks)
     )
     fill, quantiser, encoder = calibrate(samples, ~held.chosen, recipe, features=features)
+    if not recipe.rule.trains_encoder:
+        return fit(samples, recipe, fill, Trained(quantiser, encoder), held=held)
+    trainer = importlib.import_module(
+        f"hdloom.binary.{recipe.rule_name}"
+    )  # Each is slow to import.
 
-    def fitted(among: Bits, held: HeldOut) -> BinaryModel:
-        """A model whose encoder, if that is learned, has seen only the samples `among`."""
-        if not trains_encoder:
-            return fit(samples, recipe, fill, quantiser, encoder, held=held)
-        trainer = importlib.import_module(f"hdloom.binary.{rule}")  # Each is slow to import.
-        rest = samples.only(among)
-        rest = rest._replace(x=filled(rest.x, fill))
-        trained, votes = trainer.fit(rest, quantiser, recipe)
-        return fit(samples, recipe, fill, quantiser, trained, held=held, votes=votes)
+    @cache
+    def fitted(recipe: Recipe, *, on_all: bool = False) -> BinaryModel:
+        """A model whose encoder has not seen the held-out samples, unless it is trained `on_all`."""
+        check_counters(samples.schema, recipe.dim)
+        seen = samples.only(~held.chosen | on_all)
+        trained = trainer.fit(seen._replace(x=filled(seen.x, fill)), quantiser, recipe)
+        return fit(samples, recipe, fill, trained, held=held)
 
-    model = fitted(~held.chosen, held)
-    if trains_encoder and samples.sources is not None:  # Whole recordings are too much to lose.
-        whole = fitted(np.ones_like(held.chosen), held)
-        model = replace(whole, validation=model.validation, trial=model.trial)
-    return replace(model, remarks=(*model.remarks, *_about_counters(samples)))
+    def score(recipe: Recipe) -> float | None:
+        return validation.accuracy if (validation := fitted(recipe).validation) else None
+
+    recipe = recipe._replace(dim=recipe.dim or trainer.best_dim(samples, recipe, score))
+    model = fitted(recipe)
+    if held.chosen.mean() > _TOO_MUCH_TO_LOSE:
+        model = replace(fitted(recipe, on_all=True), validation=model.validation, trial=model.trial)
+    return model
 
 
 def _about_counters(samples: TaskSamples) -> list[str]:
@@ -103,9 +125,12 @@ def _about_counters(samples: TaskSamples) -> list[str]:
     ]
 
 
-def check_rule(rule: str, shift: int, epochs: int | None) -> None:
+def check_rule(rule: str, shift: int | None, epochs: int | None, memory: str | None = None) -> None:
+    """Refuse an unknown rule, or options that it does not take."""
     if rule not in RULES:
         raise InputError(f"unknown rule {rule!r}; use {', '.join(RULES)}")
+    if memory not in (None, *RULES[rule].memories):
+        raise InputError(f"with --rule {rule}, --memory is {' or '.join(RULES[rule].memories)}")
     if RULES[rule].needs_torch:
         require_torch(f"the {rule} rule")
     if (shift or epochs is not None) and not RULES[rule].trains_encoder:

@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike
 
 from hdloom.data.dataset import Dataset
 from hdloom.data.missing import filled, medians
+from hdloom.data.pictures import is_image
 from hdloom.data.ranges import bounds_of
 from hdloom.data.source import Data, read_data
 from hdloom.data.tasks import TaskSamples, sort_into_tasks
 from hdloom.errors import InputError, check_range, check_seed, require_torch
 from hdloom.golden.bits import Integers
 from hdloom.models.bridge import LABEL, BridgeModel, check_precision, finite
-from hdloom.models.extractor import Extractor, is_image
+from hdloom.models.extractor import Extractor
 from hdloom.models.projection import Projection, random_codes
 from hdloom.models.weights import quantise
 

@@ -25,7 +25,7 @@ def explore(
     output: o.OutputFolder,
     accuracy: Annotated[float | None, Option(help="The least accuracy, from 0 to 1.")] = None,
     rate: Annotated[float | None, Option(help="The fewest samples per second.")] = None,
-    rules: Annotated[str | None, Option(help="The rules to try: margin,learned.")] = None,
+    rules: Annotated[str | None, Option(help="The rules to try: margin,wired,learned.")] = None,
     dims: Annotated[str | None, Option(help="The dimensions to try, such as 512,2048.")] = None,
     levels: Annotated[str | None, Option(help="The levels to try: 2,4,16.")] = None,
     luts: o.Luts = None,

@@ -20,10 +20,11 @@ def train(
     output: o.OutputFile,
     split: o.Split = None,
     rule: Annotated[
-        str, Option(help="margin, bundle, or learned (which needs PyTorch).")
+        str, Option(help="margin, bundle, wired, or learned (which needs PyTorch).")
     ] = "margin",
+    memory: o.Memory = None,
     dim: Annotated[
-        int | None, Option(help="Bits in a hypervector: 2048, or 512 if learned.")
+        int | None, Option(help="Bits in a hypervector: 2048; 512 if learned; chosen if wired.")
     ] = None,
     levels: Annotated[
         int | None, Option(help="Levels per feature: 16, or fewer above 128 features.")
@@ -44,10 +45,11 @@ def train(
         samples,
         split=split,
         rule=rule,
+        memory=memory,
         dim=dim,
         levels=levels,
         features=features,
-        shift=shift or 0,
+        shift=shift,
         epochs=epochs,
         ngram=ngram,
         window=window,

@@ -51,13 +51,16 @@ Learning = Annotated[
 Split = Annotated[
     str | None, Option("--split", help="Make a task of each group of labels: 0,1/2,3.")
 ]
+Memory = Annotated[
+    str | None, Option("--memory", help="With --rule wired: wired, or ram for rows that reload.")
+]
 Features = Annotated[
     int | None, Option("--features", help="Keep only this many features, the most telling ones.")
 ]
 Shift = Annotated[
     int | None, Option("--shift", metavar="PIXELS", help="Move images about while learning them.")
 ]
-Epochs = Annotated[int | None, Option("--epochs", help="Epochs of the learned rule: 60.")]
+Epochs = Annotated[int | None, Option("--epochs", help="Epochs of the learned or the wired rule.")]
 NGram = Annotated[int | None, Option("--ngram", help="Steps that a sequence binds together: 3.")]
 Window = Annotated[
     int | None, Option("--window", help="Rows of a signal, or characters of a text, in a sample.")

@@ -1,4 +1,4 @@
-"""Generated images as one picture."""
+"""Which samples are images, and many of them as one picture."""
 
 import io
 from typing import Any
@@ -10,6 +10,11 @@ from numpy.typing import NDArray
 def is_picture(shape: tuple[int, ...]) -> bool:
     """Height and width, then perhaps colours."""
     return len(shape) in (2, 3) and max(shape[2:], default=1) <= 4
+
+
+def is_image(shape: tuple[int, ...]) -> bool:
+    """A picture of at least 16 pixels a side, which is enough to pool twice or to move about."""
+    return is_picture(shape) and min(shape[:2]) >= 16
 
 
 def as_png(images: NDArray[Any], columns: int) -> bytes:

@@ -17,7 +17,7 @@ from hdloom.errors import CheckFailed, InputError, as_input_error
 from hdloom.files import StrPath, check_writable, write_files
 from hdloom.flow.emit import link_verilog, toolchain_digest
 from hdloom.flow.simulate import timing
-from hdloom.hardware.planner import Target, estimate, plan
+from hdloom.hardware.planner import Target, estimate, plan, what_would_fit
 from hdloom.hardware.protocol import wire_bytes
 from hdloom.hardware.stage import Folding
 from hdloom.models.request import Subject
@@ -94,12 +94,7 @@ def build(
         period, latency = timing(target)
         attempt = _attempt(target, found, pll, baud, seed)
         if attempt.routed is None:
-            if folding is not None:
-                raise CheckFailed(
-                    f"that folding does not fit the {found.name}; leave out --folding to have one chosen"
-                )
-            _log.info("That folding did not fit; trying a smaller one")
-            target = plan(model, board, luts=int(0.85 * estimate(target.design, found).luts))
+            target = _smaller(target, found, chosen=folding is None)
             continue
         fmax = attempt.routed.fmax_mhz
         if fmax >= attempt.mhz:
@@ -138,6 +133,21 @@ def build(
         model_bits=target.design.memory_bits()[0],
         training_bits=target.design.memory_bits()[1],
     )
+
+
+def _smaller(target: Target, board: Board, *, chosen: bool) -> Target:
+    """What to try after a design that could not be placed or routed."""
+    failure, request = f"could not be placed and routed on the {board.name}", target.design.request
+    if not chosen:
+        raise CheckFailed(f"that folding {failure}; leave out --folding to have one chosen")
+    luts = int(0.85 * estimate(target.design, board).luts)
+    try:
+        smaller = plan(request, board.name, luts=luts, advise=False)
+    except CheckFailed:
+        advice = what_would_fit(request, board, luts, other_boards_only=True)
+        raise CheckFailed(f"the design {failure}; {advice}") from None
+    _log.info("That folding did not fit; trying a smaller one")
+    return smaller
 
 
 def board_key(board: Board) -> tuple[object, ...]:

@@ -131,7 +131,7 @@ def _header(target: Target, interface: str) -> str:
         f"Timing:  a sample is {design.ports.inlet.words} input words; "
         f"one result every {design.cycles} cycles",
         "",
-        "Memories, by their number in the load address:",
+        "Memories, by their number in the load address:" if memories else "It has no memories.",
         *memories,
     ]
     return "\n".join(lines)

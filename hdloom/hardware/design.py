@@ -14,8 +14,8 @@ from hdloom.cache import digest
 from hdloom.errors import InputError, as_input_error
 from hdloom.golden.bits import Integers
 from hdloom.hardware.lookup import stage_kinds
+from hdloom.hardware.search import SearchStage
 from hdloom.hardware.stage import Folding, Inlet, Stage
-from hdloom.models.binary import BinaryModel
 from hdloom.models.request import Request, Subject, as_request
 from hdloom.rtl.family import Family
 from hdloom.rtl.ram import ADDRESS, Image, RamShape, to_columns
@@ -93,7 +93,7 @@ class Design:
         asked = as_request(subject)
         model, request = asked.model, replace(asked, capacity=None)
         numbers, knobs = np.frombuffer(identity[_HEAD_BYTES:], "<u2").tolist(), _knobs(request)
-        if len(capacity := numbers[len(knobs) :]) == 2 and isinstance(model, BinaryModel):
+        if len(capacity := numbers[len(knobs) :]) == 2 and SearchStage in stage_kinds(request):
             needs = asked.capacity or (len(model.states), max(model.schema.row_counts))
             if needs[0] > capacity[0] or needs[1] > capacity[1]:
                 raise InputError(
@@ -101,9 +101,12 @@ class Design:
                     f"not {needs[0]} of {needs[1]}"
                 )
             request = replace(request, capacity=(capacity[0], capacity[1]))
-        if identity[:_HEAD_BYTES] != cls.default(request).identity[:_HEAD_BYTES]:
+        if (
+            len(numbers) < len(knobs)
+            or identity[:_HEAD_BYTES] != cls.default(request).identity[:_HEAD_BYTES]
+        ):
             raise InputError(
-                "the design on the board was built for a model of another shape or seed"
+                "the design on the board was built for a model of another shape, seed or wiring"
             )
         return cls(request, dict(zip(knobs, numbers, strict=False)))
 
@@ -227,7 +230,7 @@ class Design:
 
     def load_words(self, images: Mapping[str, Image] | None = None) -> Words:
         """Some `images`, or else the whole model, as words of the `load` port."""
-        columns = list(self.columns(images or self.images()))
+        columns = [(0, np.zeros(0, np.uint32)), *self.columns(images or self.images())]
         return words(
             address=np.concatenate([first + np.arange(len(content)) for first, content in columns]),
             data=np.concatenate([content for _, content in columns]),

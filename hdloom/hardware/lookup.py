@@ -2,22 +2,23 @@
 
 from typing import Any
 
-from hdloom.golden.associative_memory import AssociativeMemory
 from hdloom.golden.encoder import Encoder
 from hdloom.golden.ngram import NGramEncoder
+from hdloom.golden.wired import WiredEncoder, WiredMemory
 from hdloom.hardware.bridge import BridgeStage
 from hdloom.hardware.learner import LearnerStage
 from hdloom.hardware.ngram import NGramStage
 from hdloom.hardware.record import RecordStage
 from hdloom.hardware.search import SearchStage
 from hdloom.hardware.stage import Stage
+from hdloom.hardware.wired import WiredClassifierStage, WiredEncoderStage
 from hdloom.models.binary import BinaryModel
 from hdloom.models.request import Request
 
-_STAGES: dict[type, type[Stage[Any]]] = {
+_ENCODERS: dict[type, type[Stage[Any]]] = {
     Encoder: RecordStage,
     NGramEncoder: NGramStage,
-    AssociativeMemory: SearchStage,
+    WiredEncoder: WiredEncoderStage,
 }
 
 
@@ -25,5 +26,6 @@ def stage_kinds(request: Request[Any]) -> list[type[Stage[Any]]]:
     """The chain of stages that does what a request asks."""
     if not isinstance(model := request.model, BinaryModel):
         return [BridgeStage]
-    memory = LearnerStage if request.capacity else _STAGES[type(model.memory)]
-    return [_STAGES[type(model.encoder)], memory]
+    if isinstance(model.memory, WiredMemory):
+        return [WiredClassifierStage]
+    return [_ENCODERS[type(model.encoder)], LearnerStage if request.capacity else SearchStage]

@@ -18,11 +18,11 @@ from hdloom.rtl.encoder import EncoderShape
 from hdloom.rtl.family import Family
 from hdloom.rtl.ngram import (
     MIN_WORDS,
+    CharacterShape,
     NGramBundler,
     NGramShape,
     SequenceEncoder,
     SequenceShape,
-    SymbolShape,
 )
 from hdloom.rtl.pipeline import ceil_div
 from hdloom.rtl.ram import Image
@@ -87,7 +87,7 @@ class NGramStage(EncoderStage):
         step = (
             record_shape(self, grams.step)
             if grams.step
-            else SymbolShape(self.inlet.bits, shape.words)
+            else CharacterShape(self.inlet.bits, shape.words)
         )
         return SequenceShape(shape, step)
 
@@ -117,7 +117,7 @@ class NGramStage(EncoderStage):
 @cache
 def _area(shape: SequenceShape, chip: Toolchain) -> Resources:
     grams, step = shape.grams, shape.step
-    if isinstance(step, SymbolShape):
+    if isinstance(step, CharacterShape):
         window = max(31, grams.dims)
         source = area.logic(
             chip,

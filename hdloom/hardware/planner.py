@@ -85,7 +85,7 @@ def plan(
     designs = Design.candidates(request)
     chosen = next(filter(None, (_fastest(designs, found, budget) for budget in budgets)), None)
     if chosen is None:
-        advice = f"; {_what_would_fit(request, found, most)}" if advise else ""
+        advice = f"; {what_would_fit(request, found, most)}" if advise else ""
         raise CheckFailed(_shortfall(designs, found, most) + advice)
     return Target(chosen, found)
 
@@ -140,9 +140,12 @@ def _shortfall(designs: list[Design], board: Board, luts: int) -> str:
     return f"the design does not fit the {board.name}: it needs about {need:,} {unit} of {have:,}"
 
 
-def _what_would_fit(request: Request[Any], board: Board, luts: int) -> str:
+def what_would_fit(
+    request: Request[Any], board: Board, luts: int, *, other_boards_only: bool = False
+) -> str:
+    """Advice for a model that does not fit within `luts`: a smaller one, or a larger board."""
     options = []
-    for share in (0.75, 0.5, 0.35, *(2.0**-n for n in range(2, 12))):
+    for share in (0.9, 0.75, 0.6, 0.5, 0.35, *(2.0**-n for n in range(2, 12))):
         smaller = next(
             filter(None, (k.shrunk(request.model, share) for k in stage_kinds(request))), None
         )
@@ -150,6 +153,8 @@ def _what_would_fit(request: Request[Any], board: Board, luts: int) -> str:
             options.append(f"a model trained with {smaller[1]} would fit")
             break
     for other in map(find_board, BOARDS):
+        if other_boards_only and other.capacity.luts <= board.capacity.luts:
+            continue
         if _fastest(Design.candidates(request), other, _most(other)):
             options.append(
                 "a larger --luts would fit it"

@@ -37,7 +37,7 @@ class SearchStage(Stage[BinaryModel]):
         cls, request: Request[BinaryModel], before: EncoderStage, *, plain: bool
     ) -> Iterator[Folding]:
         """Those that are just wide enough to keep up with the encoder."""
-        memory, dim, dims = request.model.memory, request.model.dim, before.folding["dims"]
+        memory, dim, dims = request.model.ram, request.model.dim, before.folding["dims"]
         rows, planes = len(memory.rows), 1 + len(memory.finer)
         for parallel in sorted({1, ceil_div(rows, 2), rows} if rows <= 16 else {1, 4, 16}):
             words = max(1, before.spare_cycles // (ceil_div(rows, parallel) * planes))
@@ -51,11 +51,11 @@ class SearchStage(Stage[BinaryModel]):
     @property
     def memory(self) -> golden.AssociativeMemory:
         """What the hardware starts with."""
-        return self.model.memory
+        return self.model.ram
 
     @cached_property
     def shape(self) -> SearchShape:
-        memory = self.model.memory
+        memory = self.model.ram
         return SearchShape(
             dim=self.model.dim,
             rows=len(memory.rows),

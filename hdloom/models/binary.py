@@ -17,6 +17,7 @@ from hdloom.golden.encoder import Encoder
 from hdloom.golden.learner import SUM_LIMIT, VOTE, LearnerState
 from hdloom.golden.ngram import NGramEncoder
 from hdloom.golden.quantiser import Quantiser
+from hdloom.golden.wired import WiredEncoder, WiredMemory
 from hdloom.models.alphabet import Alphabet
 from hdloom.models.counters import TaskState, dump_states, restore_states, votes
 from hdloom.models.file import Stored
@@ -26,7 +27,7 @@ from hdloom.models.request import Request
 from hdloom.models.rules import RULES, Rule
 from hdloom.models.scoring import Progress, Validation
 
-AnyEncoder = Encoder | NGramEncoder
+AnyEncoder = Encoder | NGramEncoder | WiredEncoder
 
 
 class Trial(NamedTuple):
@@ -43,7 +44,7 @@ class BinaryModel(Model):
     rule: str
     quantiser: Quantiser | Alphabet
     encoder: AnyEncoder
-    memory: AssociativeMemory
+    memory: AssociativeMemory | WiredMemory
     states: tuple[TaskState, ...]
     validation: Validation | None = None
     trial: Trial | None = None
@@ -74,8 +75,16 @@ class BinaryModel(Model):
     def winning_rows(self, inputs: Integers, tasks: Integers) -> Integers:
         return np.asarray(self.memory.distances(self.encoder(inputs), tasks).argmin(axis=1))
 
+    @property
+    def ram(self) -> AssociativeMemory:
+        """Its memory, for a caller who knows that it is not wired."""
+        assert isinstance(self.memory, AssociativeMemory)
+        return self.memory
+
     def learning_rule(self) -> Rule:
         """The rule by which it goes on learning. Raises `InputError` if it cannot."""
+        if isinstance(self.memory, WiredMemory):
+            raise InputError("a wired memory cannot go on learning; train with --memory ram")
         if self.rule not in RULES:
             raise InputError("an imported model cannot go on learning; train it in Torchhd")
         return RULES[self.rule]
@@ -99,7 +108,7 @@ class BinaryModel(Model):
         if self.states:
             total = keyed_sum(*votes(self.learning_rule(), self.states))
             sums = np.rint(total * (VOTE / rules.VOTE_SIZE)).clip(-SUM_LIMIT, SUM_LIMIT)
-            state.sums[: len(sums)] = np.where(self.memory.rows, sums.clip(min=1), sums.clip(max=0))
+            state.sums[: len(sums)] = np.where(self.ram.rows, sums.clip(min=1), sums.clip(max=0))
             state.row_counts[: len(self.states)] = self.memory.row_counts
         return state
 
@@ -116,11 +125,14 @@ class BinaryModel(Model):
     def restore(cls, schema: Schema, stored: Stored) -> Self:
         """The model that `dump` gave."""
         parts = restore_parts(stored, schema.row_counts)
+        in_ram = isinstance(parts["memory"], AssociativeMemory)
         return cls(
             schema,
             stored["fill"],
             stored["rule"],
             **parts,
-            states=restore_states(stored, schema.row_counts, parts["encoder"].dim),
+            states=restore_states(stored, schema.row_counts, parts["encoder"].dim)
+            if in_ram
+            else (),
             validation=stored["validation"] and Validation(**stored["validation"]),
         )

@@ -55,7 +55,7 @@ def keyed_states(rows: Integers, states: Sequence[TaskState]) -> list[TaskState]
 
 
 def dump_states(states: Sequence[TaskState]) -> Stored:
-    counts = zip(_COUNTS, zip(*states, strict=True), strict=False)
+    counts = zip(_COUNTS, zip(*states, strict=True), strict=False)  # A wired memory has none.
     return {name: np.concatenate(each).astype(np.int32) for name, each in counts} | {
         f"clusters{task}.{name}": array
         for task, state in enumerate(states)

@@ -5,13 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hdloom.data.pictures import is_picture
 from hdloom.golden.bits import Floats, Numbers, batches
-
-
-def is_image(shape: tuple[int, ...]) -> bool:
-    """Below 16 pixels, two poolings would leave nothing."""
-    return is_picture(shape) and min(shape[:2]) >= 16
 
 
 def as_images(x: Numbers, shape: tuple[int, ...]) -> Floats:

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from hdloom.golden.bits import pack, packed_words, unpack
 from hdloom.golden.encoder import Encoder
 from hdloom.golden.ngram import NGramEncoder
 from hdloom.golden.quantiser import Quantiser
+from hdloom.golden.wired import WiredEncoder, WiredMemory
 from hdloom.models.alphabet import Alphabet
 from hdloom.models.file import Stored, require_shapes
 
@@ -76,6 +77,17 @@ class _Codec(NamedTuple):
     restore: Callable[[Stored], Any]
 
 
+def _fields(kind: type, prefix: str) -> _Codec:
+    """For a dataclass of arrays and plain values, each kept as `prefix.field`."""
+    keys = {f"{prefix}.{field.name}": field.name for field in fields(kind)}
+    return _Codec(
+        kind,
+        next(iter(keys)),
+        lambda part: {key: getattr(part, name) for key, name in keys.items()},
+        lambda stored: kind(**{name: stored[key] for key, name in keys.items()}),
+    )
+
+
 _SLOTS = {
     "quantiser": [
         _Codec(Quantiser, "cuts", _dump_cuts, lambda s: Quantiser(s["cuts"], s.get("kept"))),
@@ -89,6 +101,7 @@ _SLOTS = {
     "encoder": [
         _Codec(NGramEncoder, "grams", _dump_grams, _restore_grams),
         _Codec(Encoder, "segments", _dump_record, _restore_record),
+        _fields(WiredEncoder, "wired"),
     ],
     "memory": [
         _Codec(
@@ -97,6 +110,7 @@ _SLOTS = {
             lambda memory: {"rows": pack(np.stack([memory.rows, *memory.finer]))},
             _restore_rows,
         ),
+        _Codec(WiredMemory, "dim", lambda _: {}, lambda s: WiredMemory(s["dim"], s["row_counts"])),
     ],
 }
 """A model's fields, in the order in which a sample passes them, and the parts that can fill each."""

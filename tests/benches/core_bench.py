@@ -32,6 +32,8 @@ def _inputs(design, rng):
 def load_with_strays(design, rng, count=600):
     """The model, and then writes to memories and columns that are not there, which must do nothing."""
     load = {name: numbers(octets) for name, octets in design.load_words().items()}
+    if not design.memories:
+        return {}
     fields = range(ADDRESS["column"].offset, ADDRESS.size)
     strays = rng.choice(load["address"], count)
     for _ in range(2):
@@ -61,7 +63,7 @@ def check_core(design, verilog, ties):
         for _ in range(2000):
             _interrupt(harness, design, runs[-1], rng)
             check_at_full_rate(harness, short)
-        for _ in range(0 if kind == "bridge" else 300):
+        for _ in range(300 * ("rows" in design.memories)):
             check_at_full_rate(harness, _at_any_distance(design, rng))
 
 
@@ -124,7 +126,7 @@ def check_learner(design, verilog, ties):
 def check_at_full_rate(harness, run):
     """Just after a reset."""
     harness.reset()
-    if run.load:
+    if run.load and len(run.load["data"]):
         harness.run({"load": run.load}, {}, patience=1)
         harness.idle(4)
     got = harness.run(run.inputs, run.outputs, patience=run.patience).outputs

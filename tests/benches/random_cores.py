@@ -13,11 +13,14 @@ from hdloom.flow.emit import emit
 from hdloom.flow.simulate import scenario
 from hdloom.flow.simulators import check_with_cocotb
 from hdloom.golden.encoder import Encoder
+from hdloom.golden.wired import WiredEncoder, WiredMemory
 from hdloom.hardware.design import Design
 from hdloom.models.bridge import BridgeModel
 from hdloom.models.projection import Projection, random_codes
 from hdloom.rtl.family import GENERIC
 from hdloom.rtl.ice40 import ICE40
+
+KINDS = "lfsr", "ram", "planes", "text", "window", "bridge", "wired", "wired-ram"
 
 
 def labelled(make_x, classes):
@@ -37,6 +40,22 @@ def binary_model(rng, features, levels, dim, classes, *, ram_ids=False):
         encoder = Encoder(features, segments, ids, rng.binomial(features, 0.5, dim))
         model = replace(model, encoder=encoder)
     return model
+
+
+def wired_model(rng, features, levels, dim, classes, *, memory="wired"):
+    """With random tables and wiring. A memory in RAM has random rows."""
+    model = binary_model(rng, features, levels, dim, classes)
+    pins = (rng.integers(most, size=(dim, 4)) for most in (features, levels - 1))
+    model = replace(
+        model,
+        rule="wired",
+        encoder=WiredEncoder(*pins, rng.integers(1 << 16, size=dim, dtype="u2")),
+    )
+    return (
+        model
+        if memory == "ram"
+        else replace(model, memory=WiredMemory(dim, tuple(classes)), states=())
+    )
 
 
 def text_model(rng, steps, n, dim, classes, letters="abcdefghijklmnopqrst"):
@@ -89,7 +108,7 @@ def random_design(rng):
     def words(beat, size):
         return min(size, beat * up_to(size // beat + 1))
 
-    kind = rng.choice(["lfsr", "lfsr", "ram", "ram", "planes", "text", "window", "bridge"])
+    kind = rng.choice(KINDS)
     if kind == "bridge":
         dim, hidden, bits = up_to(12, 2), up_to(5), (up_to(8, 2), up_to(7, 2), up_to(5, 2))
         return kind, folded(
@@ -97,6 +116,13 @@ def random_design(rng):
         )
     features, levels, dim, steps = up_to(40), up_to(9, 2), up_to(48), up_to(5)
     classes = [up_to(6, 2) for _ in range(up_to(3))]
+    if kind == "wired":
+        model = wired_model(rng, features, levels, dim + sum(classes), classes)
+        beat = rng.choice([features, up_to(features)])
+        return kind, folded(model, int(beat), int(rng.choice([1, 1, 2, 3, 99])), 1 << up_to(4))
+    if kind == "wired-ram":
+        model, dims = wired_model(rng, features, levels, dim, classes, memory="ram"), up_to(dim)
+        return kind, folded(model, up_to(features), dims, words(dims, dim), up_to(max(classes)))
     if kind == "text":
         model, features = text_model(rng, steps, up_to(steps), dim := dim // 2 + 4, classes), 1
     elif kind == "window":

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import link_bench
 import numpy as np
 from core_bench import check_core, check_learner, load_with_strays, tied
-from random_cores import binary_model, bridge_model, folded, text_model
+from random_cores import binary_model, bridge_model, folded, text_model, wired_model
 from scenarios import bus_scenario
 
 from hdloom.flow.emit import core_verilog, link_verilog
@@ -56,6 +56,9 @@ def subjects():
             *pair(lambda rng: text_model(rng, 9, 3, 44, [3, 3], "abcdefg"), 1, 1, 3, 6, 1)
         ),
         "bridge": core(*pair(lambda rng: bridge_model(rng, 5, 4, (3, 3, 3)), 2, 2)),
+        "wired": core(
+            *[folded(wired_model(np.random.default_rng(1), 7, 4, 75, [3, 2]), 3, 1, 2)] * 2
+        ),
         "learner": Subject(
             learner, core_verilog, partial(check_learner, learner), ("encoder", "search")
         ),

@@ -10,12 +10,14 @@ from hdloom.rtl.bundler import Bundler, BundlerShape
 from hdloom.rtl.codebook import Codebook, CodebookShape, Similarity, SymbolShape
 from hdloom.rtl.encoder import Encoder, EncoderShape
 from hdloom.rtl.hamming import HammingDistance
-from hdloom.rtl.ngram import NGramShape, SequenceEncoder, SequenceShape
+from hdloom.rtl.ngram import CharacterShape, NGramShape, SequenceEncoder, SequenceShape
 from hdloom.rtl.phasor import Bind, Midpoint
 from hdloom.rtl.phasor_network import LayerShape, PhasorLayer
 from hdloom.rtl.pipeline import Counter, delay
 from hdloom.rtl.ports.whole_samples import WholeSamples
 from hdloom.rtl.task_key import TaskKey
+from hdloom.rtl.wired_classifier import WiredClassifier, WiredShape
+from hdloom.rtl.wired_encoder import Comparison, Lut, WiredEncoder, WiredEncoderShape, Wiring
 
 pytestmark = pytest.mark.slow
 
@@ -35,7 +37,22 @@ def memory():
 
 
 def sequences():
-    return SequenceEncoder(SequenceShape(NGramShape(dim=4, dims=1, n=2, steps=2), 1), images={})
+    return SequenceEncoder(
+        SequenceShape(NGramShape(dim=4, dims=1, n=2, steps=2), CharacterShape(1, 4)), images={}
+    )
+
+
+WIRING = Wiring(
+    features=2,
+    level_bits=1,
+    luts=(Lut(0x6996, (Comparison(0, 0),) * 4), Lut(0xAAAA, (Comparison(1, 0),) * 4)),
+)
+
+
+def wired(beat, depth):
+    return WiredClassifier(
+        WiredShape(wiring=WIRING, row_counts=(2,), beat=beat, depth=depth, radix=2)
+    )
 
 
 BLOCKS = {
@@ -46,6 +63,10 @@ BLOCKS = {
     "encoder-from-register": (lambda: encoder(2), 2, 2),
     "memory": (memory, 2, 1),
     "sequences": (sequences, 2, 4),
+    "wired": (lambda: wired(2, 1), 1, 1),
+    "wired-gathering": (lambda: wired(1, 2), 2, 1),
+    "wired-unpipelined": (lambda: wired(2, 99), 1, 1),
+    "wired-encoder": (lambda: WiredEncoder(WiredEncoderShape(wiring=WIRING, beat=1, dims=1)), 2, 2),
     "bind": (lambda: Bind(bits=2, lanes=1), 1, 1),
     "midpoint": (lambda: Midpoint(bits=3, lanes=1), 1, 1),
     "bundler": (lambda: Bundler(BundlerShape(inputs=3, lanes=1, **PHASES)), 3, 1),

@@ -34,6 +34,13 @@ def table_model(rng):
 
 
 @pytest.fixture
+def wired_model(rng):
+    x = rng.standard_normal((80, 14))
+    data = hdloom.Dataset.from_arrays(x, np.resize(LABELS, 80), np.arange(80) // 40)
+    return hdloom.train(data, rule="wired", dim=40, levels=6, epochs=1)
+
+
+@pytest.fixture
 def text_model():
     return hdloom.train(hdloom.Dataset.from_arrays(TEXTS, LABELS * 3), dim=128, window=12)
 
@@ -85,7 +92,7 @@ def test_the_bench_passes_and_can_fail(table_model, tmp_path, bus):
     assert failed.returncode and "FAIL" in failed.stdout and "PASS" not in failed.stdout
 
 
-def test_other_kinds_of_core(table_model, text_model, random_bridge, tmp_path):
+def test_other_kinds_of_core(table_model, wired_model, text_model, random_bridge, tmp_path):
     cores = [
         (
             table_model,
@@ -93,6 +100,8 @@ def test_other_kinds_of_core(table_model, text_model, random_bridge, tmp_path):
         ),
         (table_model.learning(3), {}),
         (text_model, {"bus": "wishbone"}),
+        *((wired_model, {"bus": bus}) for bus in ("axi", "wishbone", "uart")),
+        (wired_model, {"board": "icebreaker"}),
         (random_bridge(8, 4, (4, 4, 4)), {"bus": "axi"}),
     ]
     for n, (model, options) in enumerate(cores):
@@ -210,6 +219,7 @@ class Firmware:
         ("table_model", "axi", None),
         ("table_model", "wishbone", "beat=11,lanes=11,dims=2,search_lanes=8,rows=1"),
         ("text_model", "axi", None),
+        ("wired_model", "axi", None),
         ("window_model", "wishbone", None),
     ],
 )
@@ -223,11 +233,15 @@ def test_the_c_driver_loads_and_classifies(request, rng, tmp_path, kind, bus, fo
         x[0, ::2], x[1, kept], x[2], x[3] = np.nan, model.quantiser.cuts[:, 1], 1e300, -1e300
     tasks = np.arange(len(x)) % len(model.schema.tasks)
     match = matches(model, *next(model.inputs(*model.read(x, tasks, labelled=False))))
-    wanted = list(zip(model.predict(x, tasks), match.distance, match.runner_up, strict=True))
+    fields = (
+        match if model.states else match._replace(runner_up=0 * tasks)
+    )  # A wired memory has none.
+    wanted = list(zip(model.predict(x, tasks), *fields[1:], strict=True))
 
     hdloom.generate(model, tmp_path, bus=bus, folding=folding)
-    memory = replace(model.memory, rows=~model.memory.rows)
-    other = replace(model, memory=memory)
+    other = (
+        replace(model, memory=replace(model.ram, rows=~model.ram.rows)) if model.states else model
+    )
     with open_harness(core_verilog(plan(other, folding=folding), bus)) as harness:
         firmware = Firmware(tmp_path, harness, bus)
         assert firmware.c.hdloom_core_init(firmware.bus) == 0

@@ -57,7 +57,7 @@ def bench_vectors(design: Design, *, serial: bool) -> dict[str, Image]:
     data, *_ = design.stimulus(inputs, tasks).values()
     last = np.arange(len(data)) % design.ports.inlet.words == design.ports.inlet.words - 1
     load = design.load_words()
-    return {
+    vectors = {
         "input": np.column_stack(
             [
                 _bits(data, design.ports.inlet.word_bits),
@@ -68,3 +68,4 @@ def bench_vectors(design: Design, *, serial: bool) -> dict[str, Image]:
         "output": np.hstack([_bits(field, 32) for field in results.values()]),
         "load": np.hstack([_bits(load[field], 32) for field in ("data", "address")]),
     }
+    return {name: image for name, image in vectors.items() if len(image)}

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hdloom.binary.training import check_rule, train
+from hdloom.binary.training import train
 from hdloom.data.dataset import Dataset
 from hdloom.errors import CheckFailed
 from hdloom.flow.build import Built, build
@@ -27,6 +27,8 @@ class Setting(NamedTuple):
     rule: str
     dim: int
     levels: int | None
+    memory: str | None = None
+    """For a rule whose memory can take several forms."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Point:
     rule: str
     dim: int
     levels: int | None
+    memory: str | None
     status: str
     accuracy: float | None = None
     """On validation data."""
@@ -48,7 +51,13 @@ class Point:
 
     @property
     def setting(self) -> Setting:
-        return Setting(self.rule, self.dim, self.levels)
+        return Setting(self.rule, self.dim, self.levels, self.memory)
+
+    @property
+    def kind(self) -> str:
+        """Its rule, and its memory if that is not the rule's usual one."""
+        unusual = self.memory not in (None, RULES[self.rule].memories[0])
+        return f"{self.rule}, {self.memory}" if unusual else self.rule
 
 
 class Outcome(NamedTuple):
@@ -89,10 +98,13 @@ def screen(
 ) -> list[Point]:
     """`foldings` for the shape that training would give, which a `few` samples are enough to show."""
     quick = {name: value for name, value in options.items() if name not in ("shift", "epochs")}
-    check_rule(setting.rule, options.get("shift", 0), options.get("epochs"))
-    model = train(few, **setting._replace(rule="bundle")._asdict(), **quick)
-    if RULES[setting.rule].trains_encoder and isinstance(model.encoder, Encoder):
+    if RULES[setting.rule].needs_torch:  # Its shape is that of a random encoder with stored IDs.
+        model = train(few, **setting._replace(rule="bundle")._asdict(), **quick)
+        assert isinstance(model.encoder, Encoder)
         model = replace(model, encoder=replace(model.encoder, ids=model.encoder.id_bits))
+    else:
+        brief: dict[str, Any] = {"epochs": 1} if RULES[setting.rule].trains_encoder else {}
+        model = train(few, **setting._asdict(), **quick, **brief)
     return foldings(model, setting, board, luts)
 
 
@@ -127,7 +139,7 @@ def answers_by_stage(trial: Trial) -> tuple[Integers, Integers, dict[str, Intege
         return rows
 
     counters = [state.counters for state in model.states]
-    stages = {"Trained counters, by cosine": nearest(counters)}
+    stages = {"Trained counters, by cosine": nearest(counters)} if counters else {}
     if len(counters) > 1:
         stages["One-bit weights, a memory per task"] = nearest([bipolar(c > 0) for c in counters])
     distances = model.memory.distances(queries, tasks)

@@ -12,12 +12,10 @@ from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatt
 
 from hdloom.boards.table import Board
 from hdloom.models.binary import BinaryModel
-from hdloom.models.rules import RULES
 from hdloom.studies.explorer.goal import Goal, front
 from hdloom.studies.explorer.points import Outcome, Point, answers_by_stage
 
 _MOST_CLASSES = 24
-_COLOURS = {rule: f"C{n}" for n, rule in enumerate(RULES)}
 
 
 class Choice(NamedTuple):
@@ -82,9 +80,10 @@ def _plot(points: list[Point], best: list[Point], chosen: Point | None, goal: Go
         ("luts", "samples_per_second"),
     ]
     scored = [point for point in points if point.accuracy is not None]
+    colours = {kind: f"C{n}" for n, kind in enumerate(sorted({point.kind for point in scored}))}
     for axes, (x, y) in zip(figure.subplots(1, 3), pairs, strict=True):
         for point in scored:
-            built, colour = point.status == "built", _COLOURS[point.rule]
+            built, colour = point.status == "built", colours[point.kind]
             axes.plot(
                 getattr(point, x),
                 getattr(point, y),
@@ -118,8 +117,8 @@ def _plot(points: list[Point], best: list[Point], chosen: Point | None, goal: Go
             [], [], linestyle="", marker=marker, color=colour, markerfacecolor=fill, label=label
         )
 
-    rules = [key(f"{rule}, estimated", _COLOURS[rule]) for rule in sorted({p.rule for p in scored})]
+    rules = [key(f"{kind}, estimated", colour) for kind, colour in colours.items()]
     marks = [key("built", "black", fill="grey"), key("recommended", "black", "*", "grey")]
-    figure.legend(handles=rules + marks, loc="outside upper center", ncols=5, frameon=False)
+    figure.legend(handles=rules + marks, loc="outside upper center", ncols=3, frameon=False)
     figure.savefig(image := io.BytesIO(), format="svg", metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()

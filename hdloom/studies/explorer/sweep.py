@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from hdloom.binary.training import check_rule
 from hdloom.boards.table import find_board
 from hdloom.cache import digest
 from hdloom.data.dataset import Dataset
@@ -141,14 +142,21 @@ def _settings(
     options: Mapping[str, Any],
 ) -> list[Setting]:
     sequences = data.is_text or _is_signal(options)
-    if options.get("shift") or "epochs" in options:
-        rules = rules or ["learned"]
-    can_learn = not sequences and importlib.util.find_spec("torch")
+    trainable = (
+        [] if sequences else ["wired", *["learned"] * bool(importlib.util.find_spec("torch"))]
+    )
+    usual = ["margin", *(trainable or ["bundle"])]
+    rules = (
+        rules or (trainable if options.get("shift") or "epochs" in options else usual) or ["wired"]
+    )
+    for rule in rules:
+        check_rule(rule, options.get("shift"), options.get("epochs"))
     counts: Sequence[int | None] = levels or ([None] if data.is_text else _LEVELS)
     return [
-        Setting(rule, dim, count)
-        for rule in rules or ("margin", "learned" if can_learn else "bundle")
-        for dim in dims or RULES.get(rule, RULES["margin"]).sweep
+        Setting(rule, dim, count, memory if len(RULES[rule].memories) > 1 else None)
+        for rule in rules
+        for memory in RULES[rule].memories
+        for dim in dims or RULES[rule].sweep
         for count in counts
     ]
 
