@@ -145,7 +145,7 @@ def da4ml_network(x: Integers, y: Integers, *, hidden: int = 16) -> Rival:
     active = relu((quantize(inputs, 0, BITS, 0) @ first + first_bias) * 2.0**-4, f=0)
     scores = quantize(active, 0, BITS, 0, overflow_mode="SAT") @ second + second_bias
     most = (15 * second.clip(min=0).sum(axis=0) + second_bias).max()
-    logic = comb_trace(inputs, int(most) - scores)
+    logic = comb_trace(inputs, -scores + int(most))
     with tempfile.TemporaryDirectory() as folder:
         RTLModel(logic, "network", folder, latency_cutoff=1).write()
         sources = sorted(Path(folder, "src").rglob("*.v"))

@@ -40,6 +40,8 @@ class AssociativeMemory:
     """How many rows each task uses, from row 0 up."""
     finer: tuple[Bits, ...] = ()
     """For weights of several bits, the planes below `rows`. Each counts half as much as the last."""
+    offsets: Integers | None = None
+    """`(tasks, rows)`, each from 0 to `dim`: added to the distances, so that rare classes can win."""
 
     @classmethod
     def superpose(cls, votes: Sequence[Integers], filler: int = 0) -> Self:
@@ -56,7 +58,7 @@ class AssociativeMemory:
     @property
     def absent(self) -> int:
         """One more than the greatest distance. Rows that a task does not use are this far away."""
-        return self.dim * ((2 << len(self.finer)) - 1) + 1
+        return self.dim * ((2 << len(self.finer)) - (self.offsets is None)) + 1
 
     def class_vectors(self, task: int) -> Bits:
         """The memory as one task sees it."""
@@ -72,6 +74,8 @@ class AssociativeMemory:
                 chosen = members[batch]
                 each = (all_distances(queries[chosen], plane) for plane in planes)
                 distances[chosen, :count] = reduce(lambda high, low: 2 * high + low, each)
+            if self.offsets is not None:
+                distances[members, :count] += self.offsets[task, :count]
         return distances
 
     def match(self, distances: Integers) -> argmin.Match:

@@ -91,6 +91,15 @@ class Clusters(NamedTuple):
             parts.append((np.rint(joined).astype(np.int8), sizes, np.full(len(sizes), row)))
         return type(self)(*map(np.concatenate, zip(*parts, strict=True)))
 
+    def prototypes(self, per_class: int) -> Packed:
+        """A few typical queries of each class."""
+        classes = (self.rows == row for row in np.unique(self.rows))
+        means = (
+            _merged(self.means[own].astype(np.float32), self.sizes[own], per_class)[0]
+            for own in classes
+        )
+        return pack(np.vstack([*means]) > 0)
+
     def rehearse(self, count: int, rng: np.random.Generator) -> tuple[Packed, Integers]:
         """Made-up queries and their classes, in about the proportions of the real ones.
 

@@ -11,6 +11,9 @@ from hdloom.golden.bits import Integers, Numbers, batches
 _NEVER = np.finfo(np.float64).max
 """The cut point of a constant feature, which so has one level whatever it is later given."""
 
+_RAIL_SLACK = 0.3
+"""The share of its training range by which a reading may pass that range, and still be believed."""
+
 _PLACE_IN_GAP = 0.5 + 2**-10
 """Just off the middle, which is often a round number that a later reading will have."""
 
@@ -98,6 +101,16 @@ class Quantiser:
                 gaps = _into_chasms(gaps, values, below / below[-1])
             cuts[feature] = _between(values[gaps], values[gaps + 1])
         return cls(cuts)
+
+    def with_rails(self, bounds: NDArray[np.float64]) -> Self:
+        """With two more levels, for readings well below and well above each feature's `bounds`."""
+        least, most = np.nan_to_num(bounds[:, slice(None) if self.kept is None else self.kept])
+        slack = _RAIL_SLACK * most - _RAIL_SLACK * least
+        low = np.where(slack > 0, np.minimum(least - slack, self.cuts[:, 0]), -_NEVER)
+        high = np.where(slack > 0, np.maximum(most + slack, self.cuts[:, -1]), _NEVER)
+        return type(self)(
+            np.sort(np.column_stack([low, np.minimum(self.cuts, high[:, None]), high])), self.kept
+        )
 
     def narrowed(self, x: Numbers, classes: Integers, features: int) -> Self:
         """Keep the features whose levels share the most information with the class."""

@@ -51,20 +51,30 @@ class WiredMemory:
     dim: int
     row_counts: tuple[int, ...]
     """How many classes each task has."""
+    offsets: Integers | None = None
+    """`(tasks, rows)`, each from 0 to `class_bits`: added to the distances."""
+
+    @property
+    def class_bits(self) -> int:
+        """The most dimensions that count against one class."""
+        return -(-self.dim // sum(self.row_counts))
 
     @property
     def absent(self) -> int:
         """One more than the greatest distance. Rows that a task does not use are this far away."""
-        return -(-self.dim // sum(self.row_counts)) + 1
+        return self.class_bits * (1 if self.offsets is None else 2) + 1
 
     def distances(self, queries: Packed, tasks: Integers) -> Integers:
         """`(queries, rows)`."""
         classes, rows = sum(self.row_counts), np.arange(max(self.row_counts))
         bits = np.pad(unpack(queries, self.dim), [(0, 0), (0, -self.dim % classes)])
-        counts = bits.reshape(len(bits), self.absent - 1, classes).sum(axis=1, dtype=np.int32)
+        counts = bits.reshape(len(bits), self.class_bits, classes).sum(axis=1, dtype=np.int32)
         used = rows < np.array(self.row_counts)[tasks, None]
         columns = np.cumsum([0, *self.row_counts])[tasks, None] + rows
-        return np.where(used, np.take_along_axis(counts, columns * used, axis=1), self.absent)
+        own = np.take_along_axis(counts, columns * used, axis=1)
+        return np.where(
+            used, own if self.offsets is None else own + self.offsets[tasks], self.absent
+        )
 
     def match(self, distances: Integers) -> argmin.Match:
         return argmin.match(distances, absent=self.absent)

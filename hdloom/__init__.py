@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from hdloom.binary.estimator import HDClassifier as HDClassifier
     from hdloom.binary.learning import learn as learn
+    from hdloom.binary.sklearn_import import from_sklearn as from_sklearn
     from hdloom.binary.torchhd_import import from_fhrr as from_fhrr
     from hdloom.binary.torchhd_import import from_torchhd as from_torchhd
     from hdloom.binary.torchhd_import import to_fhrr as to_fhrr
@@ -43,6 +44,7 @@ _HOMES = {
     "distill": "bridge.training",
     "explore": "studies.explorer.sweep",
     "from_fhrr": "binary.torchhd_import",
+    "from_sklearn": "binary.sklearn_import",
     "from_torchhd": "binary.torchhd_import",
     "fuse": "bridge.imagining",
     "generate": "flow.generate",

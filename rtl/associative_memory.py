@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from amaranth import Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from numpy.typing import NDArray
@@ -36,6 +36,10 @@ class SearchShape:
     """Whether some tasks use fewer rows than others."""
     planes: int = 1
     """Bits in a weight. Each plane takes a pass, and counts half as much as the one before."""
+    offsets: bool = False
+    """Whether each row of each task has a number, up to `dim`, that is added to its distance."""
+    rows_memory: tuple[str, int] = "rows", 3
+    """The name of the memory of rows, and its number on the `load` port."""
     beat: int
     lanes: int
     parallel: int
@@ -52,7 +56,7 @@ class SearchShape:
     @property
     def absent(self) -> int:
         """The distance of a row that must not win."""
-        return self.dim * ((1 << self.planes) - 1) + 1
+        return self.dim * ((1 << self.planes) - 1 + self.offsets) + 1
 
     @property
     def cycles(self) -> int:
@@ -65,21 +69,42 @@ class SearchShape:
         return ReplayShape(size=self.dim, beat=self.beat, lanes=self.lanes, passes=passes)
 
     @property
+    def pass_bits(self) -> int:
+        return (self.replay.passes - 1).bit_length()
+
+    @property
     def memories(self) -> dict[str, RamShape]:
-        sizes = {"rows": (3, self.parallel * self.lanes, self.replay.passes * self.replay.words)}
+        rows, number = self.rows_memory
+        sizes = {rows: (number, self.parallel * self.lanes, self.replay.passes * self.replay.words)}
+        if self.offsets:
+            sizes["offsets"] = (
+                6,
+                self.parallel * self.dim.bit_length(),
+                self.tasks << self.pass_bits,
+            )
         if self.ragged:
             sizes["row_counts"] = 4, self.rows.bit_length(), self.tasks
         return {name: RamShape(*size, spram=name == self.spram) for name, size in sizes.items()}
 
-    def images(self, rows: Image, row_counts: NDArray[np.integer]) -> dict[str, Image]:
-        """Memory contents, from `([planes,] rows, dim)` bits and each task's number of rows."""
+    def images(
+        self,
+        rows: Image,
+        row_counts: NDArray[np.integer],
+        offsets: NDArray[np.integer] | None = None,
+    ) -> dict[str, Image]:
+        """Memory contents, from `([planes,] rows, dim)` bits, and each task's row count and offsets."""
         planes = [
             tile(plane, self.parallel, self.lanes)
             for plane in rows.reshape(-1, self.rows, self.dim)
         ]
-        images = {"rows": np.stack(planes, axis=1).reshape(-1, self.parallel * self.lanes)}
+        images = {
+            self.rows_memory[0]: np.stack(planes, axis=1).reshape(-1, self.parallel * self.lanes)
+        }
         if self.ragged:
             images["row_counts"] = to_bits(row_counts, self.rows.bit_length())
+        if offsets is not None:
+            groups = tile(offsets, 1, self.parallel << self.pass_bits).reshape(-1, self.parallel)
+            images["offsets"] = to_bits(groups, self.dim.bit_length())
         return images
 
     def pipeline(self, family: Family) -> int:
@@ -96,7 +121,7 @@ class SearchShape:
 class AssociativeMemory(wiring.Component):
     """Finds the row nearest to a query, among those that its task uses.
 
-        distance[j] = popcount(rows[j] ^ key[task] ^ query)
+        distance[j] = popcount(rows[j] ^ key[task] ^ query) + offset[task][j]
 
     Ports: `i` takes `beat` bits of the query per word, and its `task` with every word. `o` gives
     the nearest `row` (the lowest on a tie), its `distance` and the `runner_up`'s distance.
@@ -165,14 +190,21 @@ class AssociativeMemory(wiring.Component):
                 return delay(m, first_row + lane >= row_count, name="unused")
             return at[summed].last_pass if 0 < shape.rows % shape.parallel <= lane else Const(0)
 
-        word = rams.scan("rows", at[compared - Ram.latency].valid)
+        if shape.offsets:
+            early = at[counted - Ram.latency]
+            group = Counter(m, shape.replay.passes, early.valid & early.last_word, name="group")
+            task = early.tag if shape.tasks > 1 else 0
+            offsets = rams.read("offsets", Cat(group.value[: shape.pass_bits], task))
+
+        word = rams.scan(shape.rows_memory[0], at[compared - Ram.latency].valid)
         for lane, ranking in enumerate(argmin.i.p.distances):
             row = word.word_select(lane, shape.lanes)
             start = Signal.like(ranking, name=f"start{lane}")
             distance = accumulate_distance(
                 m, replay.word, row, step=at[counted], start=start, bits=len(ranking), family=family
             )
-            m.d.comb += start.eq(Mux(plane.first, 0, distance << 1))
+            offset = offsets.word_select(lane, shape.dim.bit_length()) if shape.offsets else 0
+            m.d.comb += start.eq(Mux(plane.first, offset, distance << 1))
             distance = Mux(unused(lane), shape.absent, distance)
             m.d.comb += ranking.eq(delay(m, distance, name=f"distance{lane}"))
 

@@ -38,7 +38,7 @@ class Chain(wiring.Component):
         more_ports: Mapping[str, wiring.Member] | None = None,
     ) -> None:
         self._blocks, self._taps = blocks, taps
-        first, *_, last = blocks.values()
+        first, last = next(iter(blocks.values())), next(reversed([*blocks.values()]))
         ports = {"i": first.signature.members["i"], "o": last.signature.members["o"]}
         for name, block in blocks.items():
             if name in taps:
@@ -59,13 +59,12 @@ class Chain(wiring.Component):
             wiring.connect(m, before.o, after.i)
         for block in blocks:
             wiring.connect(m, wiring.flipped(self.load), block.load)
+        wiring.connect(m, blocks[-1].o, wiring.flipped(self.o))
         self._add_blocks(m)
         return m
 
     def _add_blocks(self, m: Module) -> None:
-        """Make the blocks submodules, and drive the outputs that come from them."""
-        *_, last = self._blocks.values()
-        wiring.connect(m, last.o, wiring.flipped(self.o))
+        """Make the blocks submodules, and drive the outputs that show their work."""
         for name, block in self._blocks.items():
             m.submodules[name] = block
             for shown in output_streams(block, can_stall=False):

@@ -32,6 +32,7 @@ class LearningClassifier(Chain):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         encoder, search = self._blocks.values()
+        wiring.connect(m, search.o, wiring.flipped(self.o))
         self._add_blocks(m)
         m.submodules.learner = learner = self._learner
         wiring.connect(m, learner.report, wiring.flipped(self.report))

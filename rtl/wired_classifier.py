@@ -7,7 +7,7 @@ from amaranth import Cat, Const, Module, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from hdloom.rtl.compressor import compress, plan_tree
+from hdloom.rtl.compressor import Heights, compress, plan_tree
 from hdloom.rtl.family import GENERIC, Family
 from hdloom.rtl.pipeline import (
     Counter,
@@ -34,6 +34,8 @@ class WiredShape:
     wiring: Wiring
     row_counts: tuple[int, ...]
     """How many of the classes each task has, in turn."""
+    offsets: tuple[int, ...] = ()
+    """If given, a number up to `class_bits` for each class, which is added to its distance."""
     beat: int
     """Levels in a word of the input."""
     depth: int
@@ -67,7 +69,9 @@ class WiredShape:
     @property
     def distance(self) -> range:
         """What a distance can be. With several tasks, the last is that of a row that one lacks."""
-        return range(self.class_bits + 1 + (len(set(self.row_counts)) > 1))
+        return range(
+            self.class_bits * (1 + bool(self.offsets)) + 1 + (len(set(self.row_counts)) > 1)
+        )
 
     @property
     def rounds(self) -> list[int]:
@@ -78,8 +82,15 @@ class WiredShape:
     def result(self) -> data.StructLayout:
         return data.StructLayout({"row": index(max(self.row_counts)), "distance": self.distance})
 
+    @property
+    def heights(self) -> Heights:
+        """The columns of a class's compressor tree: its dimensions, and the bits of any offset."""
+        if not self.offsets:
+            return (self.class_bits,)
+        return self.class_bits + 1, *[1] * (self.class_bits.bit_length() - 1)
+
     def tree_levels(self, family: Family) -> int:
-        return len(plan_tree((self.class_bits,), family.adder_span))
+        return len(plan_tree(self.heights, family.adder_span))
 
     def pipeline(self, family: Family) -> int:
         """Cycles from a sample's last word to its result, before any queue."""
@@ -138,6 +149,7 @@ class WiredClassifier(wiring.Component):
         distances = self._count(m, query, cuts)
         if len(shape.row_counts) > 1:
             distances = self._choose(m, distances, at[cuts.cycles].task, cuts)
+        distances = [each[: len(self.o.p.distance)] for each in distances]
         m.d.comb += [
             self.distances.valid.eq(at[cuts.cycles].valid),
             self.distances.p.eq(Cat(distances)),
@@ -167,7 +179,14 @@ class WiredClassifier(wiring.Component):
         shape, classes = self._shape, sum(self._shape.row_counts)
         bits = Cat(query, Const(0, -len(query) % classes))
         levels = [next(cuts) for _ in range(shape.tree_levels(self._family))]
-        return [compress(m, [bits[n::classes]], self._family, levels) for n in range(classes)]
+        counts = []
+        for n in range(classes):
+            columns = [bits[n::classes]]
+            if shape.offsets:
+                ones, *higher = Const(shape.offsets[n], len(shape.heights))
+                columns = [Cat(columns[0], ones), *higher]
+            counts.append(compress(m, columns, self._family, levels))
+        return counts
 
     def _choose(self, m: Module, counts: list[Value], task: Value, cuts: Cuts) -> list[Value]:
         """The distance of each of a task's rows."""

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hdloom.binary.fitting import Recipe, Trained
+from hdloom.binary.recipe import Recipe, Trained
 from hdloom.data.tasks import TaskSamples
 from hdloom.descent import minimise, seeded, shifted
 from hdloom.golden.bits import Integers, bipolar

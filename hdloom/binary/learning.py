@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdloom import defaults
-from hdloom.binary import fitting
+from hdloom.binary import counting, heads
+from hdloom.binary.encoding import encode, varying_inputs
 from hdloom.data.missing import filled
 from hdloom.data.ranges import bounds_of, mostly_outside
 from hdloom.data.sampling import hold_out
@@ -16,7 +17,6 @@ from hdloom.data.tasks import Split, TaskSamples, sort_into_tasks
 from hdloom.errors import InputError, check_seed, listed
 from hdloom.golden import rules
 from hdloom.golden.bits import Bits, Integers, Packed, pack
-from hdloom.golden.clusters import Clusters
 from hdloom.golden.hamming import all_distances
 from hdloom.golden.quantiser import Quantiser
 from hdloom.models.binary import BinaryModel
@@ -30,7 +30,8 @@ _log = logging.getLogger(__name__)
 _REHEARSED = 2000, 20_000
 """The least and the most made-up samples that stand in for the old data."""
 _ENOUGH_TO_SCORE, _ENOUGH_TO_PLACE = 20, 5
-_ONE_CLASS_ACCURACY = 0.8
+_AFRESH = "train afresh on the old and the new data"
+_ONE_CLASS_ACCURACY, _MOST_RAILED = 0.8, 0.05
 _TOLERABLE_LOSS = 0.015
 """Of accuracy, to values beyond a model's range."""
 
@@ -59,17 +60,16 @@ def learn(
         model = replace(
             model, schema=model.schema.model_copy(update={"tasks": (), "split": False}), states=()
         )
-    data = model.samples(data, labelled=True, part="train")
+    data = model.samples(data, labelled=model.schema.target != "normal", part="train")
     for column, values in data.unknown.items():
         raise InputError(
-            f"column {column!r} has {listed(values)}, for which the model has no input; "
-            "train afresh on the old and the new data"
+            f"column {column!r} has {listed(values)}, for which the model has no input; {_AFRESH}"
         )
     samples = sort_into_tasks(data, split, task=task, schema=model.schema)
-    fitting.check_counters(samples.schema, model.dim)
+    counting.check_counters(samples.schema, model.dim)
     # Lessons in a row must not all draw the same random numbers.
     rng = np.random.default_rng([seed, sum(int(state.samples.sum()) for state in model.states)])
-    queries = fitting.encode(samples.x, model.fill, model.quantiser, model.encoder)
+    queries = encode(samples.x, model.fill, model.quantiser, model.encoder)
 
     held = hold_out(samples, rng.random(len(queries))).chosen
     spared = port is None and held.sum() >= _ENOUGH_TO_SCORE
@@ -99,7 +99,7 @@ def _taught(
     model: BinaryModel, samples: TaskSamples, queries: Packed, rng: np.random.Generator
 ) -> BinaryModel:
     rule = model.learning_rule()
-    states, features = list(model.states), fitting.varying_inputs(model.encoder)
+    states, features = list(model.states), varying_inputs(model.encoder)
     for number in np.unique(samples.tasks).tolist():
         _log.info("Learning task %r", samples.schema.tasks[number].name)
         members, classes = samples.tasks == number, len(samples.schema.tasks[number].labels)
@@ -107,14 +107,12 @@ def _taught(
         if number < len(states):
             state = _continued(rule, states[number], *lesson, classes, rng, features)
         else:
-            state = fitting.learn_task(rule, *lesson, classes, model.dim, rng, features)
-        summarised = fitting.summarised(state, *lesson, rng) if rule.corrects else state
+            state = counting.learn_task(rule, *lesson, classes, model.dim, rng, features)
+        summarised = (
+            counting.summarised(state, *lesson, rng) if rule.corrects or model.unknown else state
+        )
         states[number : number + 1] = [summarised]
-    return model.grown(samples.schema, states, superpose(rule, states))
-
-
-def _clusters(state: TaskState) -> Clusters:
-    return state.clusters or Clusters.of_classes(state.tallies, state.samples)
+    return heads.refitted(model.grown(samples.schema, states, superpose(rule, states)), model, rng)
 
 
 def _continued(
@@ -128,14 +126,14 @@ def _continued(
 ) -> TaskState:
     """A task that has also learned these queries."""
     dim, known = old.counters.shape[1], len(old.counters)
-    _, tallies, samples, _ = fitting.tallied(queries, rows, classes, dim)
+    _, tallies, samples, _ = counting.tallied(queries, rows, classes, dim)
     tallies[:known] += old.tallies
     samples[:known] += old.samples
     if not rule.corrects:
-        return TaskState(tallies, tallies, samples)
+        return TaskState(tallies, tallies, samples, old.clusters)
 
     # Made-up queries stand in for the old data, in its proportion to the new where that is practical.
-    before, clusters = old.samples.sum(), _clusters(old)
+    before, clusters = old.samples.sum(), old.summary
     rehearsed, wanted = clusters.rehearse(int(np.clip(before, *_REHEARSED)), rng)
     repeated = min(round(len(wanted) * len(rows) / before), _REHEARSED[1])
     real = np.arange(max(len(rows), repeated)) % len(rows)
@@ -166,6 +164,10 @@ def _with_wider_bounds(
         return grown
     groups, sizes = np.unique(samples.groups, return_counts=True)
     classes = (samples.x[samples.groups == group] for group in groups[sizes >= _ENOUGH_TO_PLACE])
+    if old.unknown and old.unknown.top_rail:  # Whatever it learned, these would stay unknown.
+        rails = old.quantiser(filled(samples.x, old.fill)) % old.unknown.top_rail == 0
+        if rails.any(axis=1).mean() > _MOST_RAILED:
+            raise InputError(f"many of these samples lie beyond the model's range; {_AFRESH}")
     outside: Bits = np.any([mostly_outside(x, old.bounds) for x in (samples.x, *classes)], axis=0)
     if outside.any():
         shortfall = _attainable(old, samples, rng) - _accuracy(grown, samples, queries)
@@ -173,7 +175,7 @@ def _with_wider_bounds(
         if max(shortfall - by_chance, _forgotten(old, grown, rng)) > _TOLERABLE_LOSS:
             raise InputError(
                 f"the values of {listed(samples.schema.feature_names(outside))} lie beyond the model's "
-                "range, where it cannot tell them apart; train afresh on the old and the new data"
+                f"range, where it cannot tell them apart; {_AFRESH}"
             )
     return replace(grown, bounds=bounds_of(np.vstack([old.bounds, bounds_of(samples.x)])))
 
@@ -188,9 +190,9 @@ def _attainable(model: BinaryModel, samples: TaskSamples, rng: np.random.Generat
     x = filled(samples.x, model.fill)
     kept = x if quantiser.kept is None else x[:, quantiser.kept]
     quantiser = replace(quantiser, cuts=Quantiser.quantiles(kept, quantiser.levels).cuts)
-    queries = fitting.encode(x, model.fill, quantiser, model.encoder)
-    features = fitting.varying_inputs(model.encoder)
-    counters = fitting.learn_task(
+    queries = encode(x, model.fill, quantiser, model.encoder)
+    features = varying_inputs(model.encoder)
+    counters = counting.learn_task(
         model.learning_rule(), queries, groups, groups.max() + 1, model.dim, rng, features
     ).counters
     return float(np.mean(all_distances(queries, pack(counters > 0)).argmin(axis=1) == groups))
@@ -200,7 +202,7 @@ def _forgotten(old: BinaryModel, grown: BinaryModel, rng: np.random.Generator) -
     """The most accuracy that any old task has lost, on made-up queries."""
     losses = [0.0]
     for task, state in enumerate(old.states):
-        queries, rows = _clusters(state).rehearse(_REHEARSED[0], rng)
+        queries, rows = state.summary.rehearse(_REHEARSED[0], rng)
         memories, tasks = (
             (each.memory for each in (old, grown)),
             np.full(len(rows), task),

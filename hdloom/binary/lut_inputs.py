@@ -38,7 +38,9 @@ class Inputs:
         self._sources = np.arange(x.shape[1]) if quantiser.kept is None else quantiser.kept
         studied = rng.permutation(len(x))[:_STUDIED]
         self._studied, self._levels = studied, quantiser(x[studied])
-        self._distinct = np.diff(quantiser.cuts, prepend=-np.inf) > 0
+        self._distinct = np.pad(
+            quantiser.cuts[:, 1:] > quantiser.cuts[:, :-1], [(0, 0), (1, 0)], constant_values=True
+        )
         if shift:  # A pixel meets its neighbours' cut points, so all are put on one scale.
             scale = np.unique(quantiser.cuts)
             scale = scale[np.linspace(0, len(scale) - 1, min(255, len(scale))).astype(int)]

@@ -3,18 +3,25 @@
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hdloom.binary.lut_kernels import Indices
 from hdloom.binary.lut_layer import Parameter
 from hdloom.data.tasks import TaskSamples
 from hdloom.golden.bits import Floats, Integers, bipolar
+from hdloom.golden.heads import Value
 from hdloom.golden.task_key import task_key
 
 _WIRED_TEMPERATURE, _RAM_TEMPERATURE = 0.55, 1.2
 _ROW_RATE = 0.01
+_SPREADS = 0.35
+"""Standard deviations of a regression's target for each one of a count of random tables."""
 
 
 class Readout(Protocol):
+    value: Value | None
+    """The head that turns its count into a number, if it is a regression."""
+
     def errors(self, signs: Floats, batch: Indices, progress: float) -> Floats:
         """The gradient of `(dim, batch)` signs, with fewer rows if they repeat. It learns as it goes."""
 
@@ -42,6 +49,8 @@ class _Classes:
 class WiredCounts:
     """The wired memory, in which a table that gives 1 counts against its class."""
 
+    value: Value | None = None
+
     def __init__(self, samples: TaskSamples, dim: int) -> None:
         self._classes = _Classes(samples)
         self._scale = np.float32(-1 / _WIRED_TEMPERATURE / np.sqrt(dim / len(self._classes.owners)))
@@ -59,6 +68,8 @@ class WiredCounts:
 
 class KeyedRows:
     """The memory in RAM, with a real number behind each bit and straight-through gradients."""
+
+    value: Value | None = None
 
     def __init__(self, samples: TaskSamples, dim: int, rng: np.random.Generator) -> None:
         self._classes = classes = _Classes(samples)
@@ -81,3 +92,23 @@ class KeyedRows:
     def votes(self) -> Integers:
         rows = self._rows.values
         return np.asarray(bipolar(rows > 0) * np.ceil(32 * np.abs(rows)).clip(min=1), np.int64)
+
+
+class ScaledCount:
+    """A regression: the count of the tables that give 1, scaled, and trained on its squared error."""
+
+    def __init__(self, values: NDArray[np.float64], dim: int) -> None:
+        scale = max(2 * _SPREADS * values.std() / np.sqrt(dim), 1.25 * np.ptp(values) / dim)
+        middle = np.clip(
+            values.mean(), values.max() - scale * dim / 2, values.min() + scale * dim / 2
+        )
+        self.value: Value | None = Value(float(middle - scale * dim / 2), float(scale))
+        self._sums = (2 * (values - middle) / scale).astype(np.float32)
+
+    def errors(self, signs: Floats, batch: Indices, progress: float) -> Floats:
+        return np.asarray(
+            (signs.sum(axis=0, keepdims=True) - self._sums[batch]) / len(signs) ** 0.5
+        )
+
+    def votes(self) -> None:
+        return None

@@ -4,7 +4,8 @@ import logging
 
 import numpy as np
 
-from hdloom.binary.fitting import encode, tallied
+from hdloom.binary.counting import tallied
+from hdloom.binary.encoding import encode
 from hdloom.data.sampling import rank_in_group
 from hdloom.data.tasks import TaskSamples
 from hdloom.errors import CheckFailed, InputError, check_range

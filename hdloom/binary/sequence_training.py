@@ -1,14 +1,19 @@
 """Training on texts, and on windows of sensor rows."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hdloom.binary.fitting import Recipe, Trained, calibrate, fit
+from hdloom.binary.clustering import clustered
+from hdloom.binary.encoding import calibrate, encode
+from hdloom.binary.fitting import fit
 from hdloom.binary.leaks import overlapping, sharing_rows
+from hdloom.binary.recipe import Recipe, Trained
 from hdloom.data.dataset import Dataset
 from hdloom.data.sampling import hold_out
-from hdloom.data.tasks import Split, sort_into_tasks
+from hdloom.data.tasks import Split, TaskSamples, sort_into_tasks
 from hdloom.data.windows import pieces, windows
 from hdloom.errors import InputError, check_range
+from hdloom.golden.bits import unpack
 from hdloom.golden.ngram import NGramEncoder
 from hdloom.golden.quantiser import Quantiser
 from hdloom.models.alphabet import Alphabet
@@ -29,7 +34,9 @@ def train_on_sequences(
     stride: int | None,
 ) -> BinaryModel:
     if recipe.rule.trains_encoder:
-        raise InputError("sequences are learned by the rules margin and bundle")
+        raise InputError(
+            "sequences are learned by the rules margin and bundle, and not with --regress"
+        )
     if data.is_text and (stride, recipe.levels) != (None, None):
         raise InputError("--stride and --levels do not apply to text")
     steps = _steps(data, window)
@@ -60,12 +67,27 @@ def _steps(data: Dataset, window: int | None) -> int:
 def _on_texts(
     data: Dataset, split: Split | None, recipe: Recipe, encoder: NGramEncoder
 ) -> BinaryModel:
-    samples = sort_into_tasks(pieces(data.normalised("NFC"), encoder.steps), split)
+    samples = sort_into_tasks(
+        pieces(data.normalised("NFC"), encoder.steps), split, target=recipe.heads.target
+    )
     if not samples.x.any():
         raise InputError("every text is empty")
+    fill, trained = np.zeros(1), Trained(Alphabet.of(samples.x, encoder.steps), encoder)
+    samples = _classed(samples, recipe, fill, trained)
     held = hold_out(samples, recipe.rng.random(len(samples.x)))
-    alphabet = Alphabet.of(samples.x, encoder.steps)
-    return fit(samples, recipe, np.zeros(1), Trained(alphabet, encoder), held=held)
+    return fit(samples, recipe, fill, trained, held=held)
+
+
+def _classed(
+    samples: TaskSamples, recipe: Recipe, fill: NDArray[np.float64], trained: Trained
+) -> TaskSamples:
+    """The samples, in clusters of like queries if the recipe asks for those."""
+    if not recipe.heads.clusters:
+        return samples
+    queries = encode(samples.x, fill, trained.quantiser, trained.encoder)
+    return clustered(
+        samples, unpack(queries, min(recipe.dim, 2048)), recipe.heads.clusters, recipe.rng
+    )
 
 
 def _on_windows(
@@ -73,24 +95,25 @@ def _on_windows(
 ) -> BinaryModel:
     uncut = len(data.sample_shape) < 2
     samples = sort_into_tasks(
-        windows(data, steps, stride, one_label=True) if uncut else data, split
+        windows(data, steps, stride, one_label=True) if uncut else data,
+        split,
+        target=recipe.heads.target,
     )
     samples = samples._replace(schema=samples.schema.model_copy(update={"stride": stride}))
     held = hold_out(samples, -np.arange(len(samples.x)))
-    singles = held.chosen if samples.sources is None else held.parted
+    singles = (
+        held.parted if samples.sources is not None or samples.held is not None else held.chosen
+    )
     tainted = (
         overlapping(singles, steps, stride) if uncut else sharing_rows(samples, singles, steps)
     )
     seen = ~(held.chosen | tainted)
     fill, quantiser, step = calibrate(samples, seen if seen.any() else ~seen, recipe, steps=steps)
-    return fit(
-        samples,
-        recipe,
+    encoder = NGramEncoder(recipe.dim, n, steps, step.scattered(recipe.rng))
+    fill, trained = (
         np.tile(fill, steps),
-        Trained(
-            Quantiser(np.tile(quantiser.cuts, (steps, 1))),
-            NGramEncoder(recipe.dim, n, steps, step.scattered(recipe.rng)),
-        ),
-        held=held,
-        tainted=tainted,
+        Trained(Quantiser(np.tile(quantiser.cuts, (steps, 1))), encoder),
+    )
+    return fit(
+        _classed(samples, recipe, fill, trained), recipe, fill, trained, held=held, tainted=tainted
     )

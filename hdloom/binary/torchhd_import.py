@@ -12,10 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from hdloom.data.dataset import Dataset, Label
 from hdloom.data.schema import Schema, Task
+from hdloom.data.source import Data
 from hdloom.errors import InputError, as_input_error, check_range
 from hdloom.golden import phasor
 from hdloom.golden.associative_memory import AssociativeMemory
-from hdloom.golden.bits import Bits, Integers, unpack
+from hdloom.golden.bits import Bits, Integers
 from hdloom.golden.encoder import Encoder
 from hdloom.golden.quantiser import Quantiser
 from hdloom.golden.task_key import task_key
@@ -36,10 +37,9 @@ class ImportedModel(BinaryModel):
     changed: int | None = field(default=None, kw_only=True)
     """How many of the import's `samples` Torchhd classifies differently."""
 
-    def encode(self, x: ArrayLike) -> Bits:
+    def encode(self, x: ArrayLike | Data) -> Bits:
         """Hypervectors in Torchhd's order, `True` for −1."""
-        levels = self.to_core(self.samples(x, labelled=False, part="test").x)
-        return unpack(self.encoder(levels), self.dim)[:, np.argsort(self.order)]
+        return super().encode(x)[:, np.argsort(self.order)]
 
 
 def from_torchhd(

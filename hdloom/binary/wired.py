@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from hdloom.binary.fitting import Recipe, Trained
 from hdloom.binary.lut_inputs import Inputs
 from hdloom.binary.lut_layer import LutLayer
-from hdloom.binary.lut_readouts import KeyedRows, Readout, WiredCounts
+from hdloom.binary.lut_readouts import KeyedRows, Readout, ScaledCount, WiredCounts
+from hdloom.binary.recipe import Recipe, Trained
+from hdloom.data.sampling import evened
 from hdloom.data.tasks import TaskSamples
 from hdloom.golden.quantiser import Quantiser
 from hdloom.golden.wired import WiredEncoder
@@ -33,18 +34,23 @@ def fit(samples: TaskSamples, quantiser: Quantiser, recipe: Recipe) -> Trained:
     inputs = Inputs(
         samples.x, shape, quantiser, batch=_BATCH, shift=recipe.shift, noise=noise, rng=rng
     )
-    targets = np.equal.outer(samples.groups, np.unique(samples.groups)[:64]).view(np.uint8)
+    readout: Readout
+    if samples.values is not None:
+        targets, readout = samples.values[:, None], ScaledCount(samples.values, dim)
+    else:
+        targets = np.equal.outer(samples.groups, np.unique(samples.groups)[:64])
+        readout = (
+            WiredCounts(samples, dim) if recipe.memory == "wired" else KeyedRows(samples, dim, rng)
+        )
     layer = LutLayer(inputs.pools(dim, targets), _BATCH, rng)
-    readout: Readout = (
-        WiredCounts(samples, dim) if recipe.memory == "wired" else KeyedRows(samples, dim, rng)
-    )
+    drawn = (evened(samples.groups) if recipe.heads.balanced else np.arange(count)).astype(np.int32)
 
     steps = _steps(count, recipe.epochs)
     with threadpool_limits(1):  # The matrices are too small to share out.
         for step in range(steps):
             if step % 500 == 0:
                 _log.info("Training %s tables: %d%%", f"{dim:,}", 100 * step // steps)
-            batch = rng.integers(count, size=_BATCH, dtype=np.int32)
+            batch = drawn[rng.integers(len(drawn), size=_BATCH)]
             bits = inputs.batch(batch)
             errors = readout.errors(layer.forward(bits), batch, step / steps)
             layer.backward(bits, errors, step / steps)
@@ -54,7 +60,10 @@ def fit(samples: TaskSamples, quantiser: Quantiser, recipe: Recipe) -> Trained:
     kept = used if quantiser.kept is None else quantiser.kept[used]
     encoder = WiredEncoder(features.astype(np.int32), thresholds.astype(np.uint8), layer.tables)
     return Trained(
-        replace(quantiser, cuts=quantiser.cuts[used], kept=kept), encoder, readout.votes()
+        replace(quantiser, cuts=quantiser.cuts[used], kept=kept),
+        encoder,
+        readout.votes(),
+        readout.value,
     )
 
 

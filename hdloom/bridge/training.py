@@ -16,6 +16,7 @@ from hdloom.data.tasks import TaskSamples, sort_into_tasks
 from hdloom.errors import InputError, check_range, check_seed, require_torch
 from hdloom.golden.bits import Integers
 from hdloom.models.bridge import LABEL, BridgeModel, check_precision, finite
+from hdloom.models.calibration import fit_temperature
 from hdloom.models.extractor import Extractor
 from hdloom.models.projection import Projection, random_codes
 from hdloom.models.weights import quantise
@@ -24,6 +25,7 @@ _log = logging.getLogger(__name__)
 
 INPUT = "input"
 """The name of the first block."""
+_CALIBRATION_SAMPLES = 2000
 MAX_DIM, MAX_HIDDEN, EXTRACTOR_EPOCHS = 16_384, 2048, 6
 
 
@@ -58,7 +60,7 @@ def train_bridge(
     check_range("fine-tuning epochs", fine_tune, 0, 1000)
     check_range("noise", noise, 0, 3)
     check_seed(seed)
-    schema, x, _, rows, _ = _numbers(data)
+    schema, x, _, rows, *_ = _numbers(data)
     if len(schema.tasks) > 1:
         raise InputError("a Bridge network learns one task, and the data has several")
     rng = np.random.default_rng(seed)
@@ -99,7 +101,10 @@ def train_bridge(
     remark = (
         "No accuracy is given: a Bridge network holds no samples out, so `evaluate` it on others"
     )
-    return replace(model, bounds=bounds_of(x), remarks=(remark,))
+    some = rng.permutation(len(x))[:_CALIBRATION_SAMPLES]
+    distances = model.distances(model.to_core(x[some]), rows[some] * 0)
+    temperature = fit_temperature(distances, rows[some], int(distances.max()) + 1)
+    return replace(model, bounds=bounds_of(x), temperature=temperature, remarks=(remark,))
 
 
 def distill(
@@ -126,7 +131,7 @@ def pretrain_extractor(data: Data, *, epochs: int = EXTRACTOR_EPOCHS, seed: int 
     require_torch("training a feature extractor")
     from hdloom.bridge.autoencoder import train_extractor
 
-    schema, x, _, rows, _ = _numbers(data)
+    schema, x, _, rows, *_ = _numbers(data)
     if not is_image(schema.sample_shape):
         raise InputError(
             f"a feature extractor needs images of at least 16 × 16 pixels, not {schema.sample_shape}"

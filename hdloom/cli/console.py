@@ -51,6 +51,11 @@ def report(result: Any, lines: Iterable[object], *, as_json: bool) -> None:
         sys.stdout.writelines(f"{line}\n" for line in lines)
 
 
+def answer_lines(model: Any, answers: list[Any]) -> list[Any]:
+    """Labels as they are, or a regression's numbers without meaningless digits."""
+    return [f"{value:.7g}" for value in answers] if model.schema.target == "value" else answers
+
+
 def complain(message: object) -> None:
     progress.flush()
     print("error:", re.sub(r"\s*\n\s*", " ", str(message)), file=sys.stderr)

@@ -41,6 +41,11 @@ def explore(
     ngram: o.NGram = None,
     window: o.Window = None,
     stride: o.Stride = None,
+    reject: o.Reject = None,
+    balanced: o.Balanced = False,
+    one_class: o.OneClass = False,
+    clusters: o.Clusters = None,
+    regress: o.Regress = False,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
@@ -50,6 +55,7 @@ def explore(
 
     samples = training_data(context)
     training = "split", "features", "shift", "epochs", "ngram", "window", "stride", "seed"
+    heads = "reject", "balanced", "one_class", "clusters", "regress"
     with workers(scheduler, jobs) as executor:
         result = hdloom.explore(
             samples,
@@ -64,7 +70,7 @@ def explore(
             builds=builds,
             executor=executor,
             source=[data, *flags(reading(context))],
-            **{name: context.params[name] for name in training},
+            **{name: context.params[name] for name in (*training, *heads)},
         )
     lines = [f"Report     {result.report}, with {len(result.points)} points"]
     if best := result.recommended:

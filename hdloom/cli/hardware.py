@@ -9,7 +9,7 @@ from typer import Argument, Context, Option
 import hdloom
 from hdloom import defaults
 from hdloom.cli import options as o
-from hdloom.cli.console import report
+from hdloom.cli.console import answer_lines, report
 from hdloom.cli.reading import open_for, reads_data
 
 if TYPE_CHECKING:
@@ -215,7 +215,7 @@ def run(
     """Classify on a board, and print one label per sample."""
     loaded, samples = open_for(context, labelled=False)
     answers = hdloom.run(loaded, samples, port=port, task=task_id, baud=baud, board=board).tolist()
-    report({"labels": answers}, answers, as_json=as_json)
+    report({"labels": answers}, answer_lines(loaded, answers), as_json=as_json)
 
 
 def _size(help: str) -> Any:

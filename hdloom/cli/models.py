@@ -1,6 +1,7 @@
 """The verbs that make and use models on the host."""
 
 import re
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Context, Option
@@ -8,9 +9,9 @@ from typer import Argument, Context, Option
 import hdloom
 from hdloom import defaults
 from hdloom.cli import options as o
-from hdloom.cli.console import report
+from hdloom.cli.console import answer_lines, report
 from hdloom.cli.reading import open_for, reading, reads_data, training_data
-from hdloom.cli.saving import before_and_after, check_model_output, held_out, save_and_report
+from hdloom.cli.saving import before_and_after, check_model_output, held_out, limit, save_and_report
 
 
 @reads_data
@@ -19,9 +20,13 @@ def train(
     data: o.Data,
     output: o.OutputFile,
     split: o.Split = None,
+    validation: Annotated[
+        str | None, Option(metavar="DATA", help="Score on this, in place of held-out samples.")
+    ] = None,
     rule: Annotated[
-        str, Option(help="margin, bundle, wired, or learned (which needs PyTorch).")
-    ] = "margin",
+        str | None,
+        Option(help="margin (the usual one), bundle, wired, or learned (which needs PyTorch)."),
+    ] = None,
     memory: o.Memory = None,
     dim: Annotated[
         int | None, Option(help="Bits in a hypervector: 2048; 512 if learned; chosen if wired.")
@@ -35,6 +40,11 @@ def train(
     ngram: o.NGram = None,
     window: o.Window = None,
     stride: o.Stride = None,
+    reject: o.Reject = None,
+    balanced: o.Balanced = False,
+    one_class: o.OneClass = False,
+    clusters: o.Clusters = None,
+    regress: o.Regress = False,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
@@ -44,6 +54,7 @@ def train(
     model = hdloom.train(
         samples,
         split=split,
+        validation=validation,
         rule=rule,
         memory=memory,
         dim=dim,
@@ -54,9 +65,14 @@ def train(
         ngram=ngram,
         window=window,
         stride=stride,
+        reject=reject,
+        balanced=balanced,
+        one_class=one_class,
+        clusters=clusters,
+        regress=regress,
         seed=seed,
     )
-    save_and_report(model, output, len(samples), as_json, held_out(model.validation))
+    save_and_report(model, output, len(samples), as_json, held_out(model.validation), limit(model))
 
 
 @reads_data
@@ -80,7 +96,7 @@ def learn(
     """Add samples, classes or tasks to a model, without its old data."""
     check_model_output(output)
     loaded = hdloom.load(model)
-    samples = loaded.read_data(data, **reading(context))
+    samples = loaded.read_data(data, labelled=loaded.schema.target != "normal", **reading(context))
     grown = hdloom.learn(
         loaded, samples, task=task_id, split=split, forget=forget, seed=seed, port=port, baud=baud
     )
@@ -93,12 +109,20 @@ def predict(
     model: o.ModelPath,
     data: o.Data,
     task_id: o.TaskId = None,
+    scores: Annotated[
+        bool,
+        Option("--scores", help="Print CSV: the label, its lead, and each class's probability."),
+    ] = False,
     as_json: o.Json = False,
 ) -> None:
-    """Print one label per sample."""
+    """Print one label, or one number, per sample."""
     loaded, samples = open_for(context, labelled=False)
+    if scores:
+        from hdloom.cli.scores import score_table  # NumPy is slow to import.
+
+        return report(*score_table(loaded, samples, task_id), as_json=as_json)
     answers = loaded.predict(samples, task_id).tolist()
-    report({"labels": answers}, answers, as_json=as_json)
+    report({"labels": answers}, answer_lines(loaded, answers), as_json=as_json)
 
 
 @reads_data
@@ -107,12 +131,19 @@ def evaluate(
     model: o.ModelPath,
     data: o.Data,
     task_id: o.TaskId = None,
+    confusion: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the confusion matrix: .png, .svg or .pdf.")
+    ] = None,
     as_json: o.Json = False,
 ) -> None:
     """Score a model on labelled data."""
+    from hdloom.cli import scores  # NumPy is slow to import.
+
     loaded, samples = open_for(context, labelled=True)
     score = loaded.evaluate(samples, task_id)
-    report(score, [f"Accuracy {score.accuracy:.2%} on {score.samples:,} samples"], as_json=as_json)
+    if confusion:
+        scores.save_confusion(score, confusion)
+    report(*scores.summary(score), as_json=as_json)
 
 
 def reproduce(

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -66,6 +66,26 @@ Window = Annotated[
     int | None, Option("--window", help="Rows of a signal, or characters of a text, in a sample.")
 ]
 Stride = Annotated[int | None, Option("--stride", help="Rows between windows: half a window.")]
+
+
+def _head(flag: str, help: str, metavar: str | None = None) -> Any:
+    return Option(flag, help=help, metavar=metavar, rich_help_panel="Answers beyond a label")
+
+
+Reject = Annotated[
+    float | None,
+    _head(
+        "--reject",
+        "Answer unknown for this share of samples like these, and for strange ones.",
+        "SHARE",
+    ),
+]
+Balanced = Annotated[bool, _head("--balanced", "Let rare classes count as much as common ones.")]
+OneClass = Annotated[bool, _head("--one-class", "Learn what is normal, with no labels.")]
+Clusters = Annotated[
+    int | None, _head("--clusters", "Find this many classes, with no labels.", "K")
+]
+Regress = Annotated[bool, _head("--regress", "The label is a number, to be predicted.")]
 Clock = Annotated[float | None, Option("--clock", metavar="MHZ", help="The core's clock.")]
 
 

@@ -57,7 +57,8 @@ def training_data(context: Context) -> "Dataset":
     """A verb's data, for a new model."""
     given = context.params
     signal = bool(given.get("window") or given.get("ngram"))
-    return hdloom.read_data(given["data"], signal=signal, **reading(context))
+    labelled = not given.get("one_class") and given.get("clusters") is None
+    return hdloom.read_data(given["data"], signal=signal, labelled=labelled, **reading(context))
 
 
 def open_for(context: Context, *, labelled: bool) -> tuple["Model", "Dataset"]:

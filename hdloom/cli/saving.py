@@ -10,8 +10,9 @@ from hdloom.files import check_writable
 
 if TYPE_CHECKING:
     from hdloom.data.dataset import Table
+    from hdloom.models.binary import BinaryModel
     from hdloom.models.model import Model
-    from hdloom.models.scoring import Progress, Validation
+    from hdloom.models.scoring import Fit, Progress, Validation
 
 Part = tuple[dict[str, Any], list[str]]
 """Some of a summary: its JSON fields, and its lines."""
@@ -48,9 +49,11 @@ def _sizes(model: "Model", output: Path, samples: int) -> Part:
     elif model.core_inputs < model.features:
         inputs = f"{model.core_inputs} of {inputs}"
     count = "one task" if tasks == 1 else f"{tasks} tasks"
+    what = {"class": f"{classes} classes in {count}", "cluster": f"{classes} clusters"}
+    what |= {"normal": "one class", "value": "a regression"}
     fields = {"model": output, "classes": classes, "tasks": tasks, "dim": model.dim}
     return fields | {"features": model.features, "samples": samples}, [
-        f"{output}: {classes} classes in {count}, {inputs}, D = {model.dim}"
+        f"{output}: {what[model.schema.target]}, {inputs}, D = {model.dim}"
     ]
 
 
@@ -71,9 +74,25 @@ def _columns(table: "Table | None") -> Part:
     return fields | {"used_columns": used, "dropped_columns": dict(table.dropped)}, lines
 
 
-def held_out(validation: "Validation | None") -> Part:
+def limit(model: "BinaryModel") -> Part:
+    if not model.unknown:
+        return {}, []
+    beyond = ", or a reading is well beyond the training range" * bool(model.unknown.top_rail)
+    return {"novelty_limit": model.unknown.limit}, [
+        f"It answers 'unknown' if a sample's novelty is over {model.unknown.limit:,}{beyond}"
+    ]
+
+
+def held_out(validation: "Validation | Fit | None") -> Part:
+    from hdloom.models.scoring import Fit  # NumPy is slow to import.
+
     if not validation:
         return {}, []
+    if isinstance(validation, Fit):
+        r2, mae, samples = validation
+        return {f"held_out_{name}": value for name, value in validation._asdict().items()}, [
+            f"R² {r2:.3f} and a mean absolute error of {mae:.4g} on {samples:,} held-out samples"
+        ]
     fields = validation._asdict()
     renamed = {f"held_out_{name}": fields.pop(name) for name in ("accuracy", "samples")}
     return renamed | fields, [

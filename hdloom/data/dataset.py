@@ -95,6 +95,9 @@ def frame_table(x: object, y: object, task: object = None) -> Table | None:
     )
 
 
+_PER_SAMPLE = "x", "labels", "tasks", "recordings", "held"
+
+
 @dataclass(frozen=True)
 class Dataset:
     x: NDArray[Any]
@@ -108,6 +111,8 @@ class Dataset:
     """The recording that each sample comes from. Samples of one recording are much alike."""
     unknown: dict[str, list[str]] = field(default_factory=dict)
     """For each column, the values that were none of its categories, and so set no feature."""
+    held: NDArray[np.bool_] | None = None
+    """If the user has set some samples aside for validation, which they are."""
 
     @classmethod
     def from_arrays(
@@ -183,11 +188,24 @@ class Dataset:
         return len(self.x)
 
     def __getitem__(self, chosen: slice | NDArray[np.integer] | NDArray[np.bool_]) -> Self:
-        labels, tasks, recordings = (
-            None if each is None else each[chosen]
-            for each in (self.labels, self.tasks, self.recordings)
-        )
-        return replace(self, x=self.x[chosen], labels=labels, tasks=tasks, recordings=recordings)
+        present = {name: each for name in _PER_SAMPLE if (each := getattr(self, name)) is not None}
+        return replace(self, **{name: each[chosen] for name, each in present.items()})
+
+    def with_validation(self, other: Self) -> Self:
+        """These samples, and then `other`, which are marked as `held`."""
+        if (self.sample_shape, self.is_text) != (other.sample_shape, other.is_text):
+            raise InputError(
+                f"the validation samples have the shape {other.sample_shape}, not {self.sample_shape}"
+            )
+        joined: dict[str, Any] = {"held": np.arange(len(self) + len(other)) >= len(self)}
+        for name in _PER_SAMPLE[:-1]:
+            ours, theirs = getattr(self, name), getattr(other, name)
+            if name == "recordings" and ours is not None and theirs is None:
+                theirs = ours[:1].repeat(len(other))
+            if ours is not None and theirs is None:
+                raise InputError(f"the validation data has no {name}")
+            joined[name] = None if ours is None else np.concatenate([ours, theirs])
+        return replace(self, **joined)
 
     def checked(self) -> Self:
         """Refuse what is left when a selection takes no sample, or is a single number."""

@@ -63,6 +63,17 @@ def usual_label(grid: Grid, free: list[Column], *, has_text: bool) -> Column:
     return label
 
 
+def evident_label(grid: Grid, free: list[Column]) -> Column | None:
+    """For a table that needs no label: a column with the name of one, or a last column of classes."""
+    named = [column for column in map(grid.called, LABEL_NAMES) if column in free]
+    last = [
+        column
+        for column in free[1:][-1:]
+        if not grid.is_numeric(column) and grid.categories(column)
+    ]
+    return next(iter(named + last), None)
+
+
 def feature_columns(
     grid: Grid, free: list[Column], *, trusted: list[Column]
 ) -> tuple[list[Column], dict[Column, str]]:

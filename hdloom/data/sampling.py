@@ -31,8 +31,11 @@ def rank_in_group(groups: Integers) -> Integers:
 def hold_out(samples: TaskSamples, ranks: NDArray[np.number], most: int = 10_000) -> HeldOut:
     """Choose a share of each class, and about `most` samples at most, starting at the lowest `ranks`.
 
-    Recordings are held out whole. A class that cannot spare one gives single samples instead.
+    Recordings are held out whole. A class that cannot spare one gives single samples instead. If
+    the user has set some aside, they are the ones.
     """
+    if samples.held is not None:
+        return HeldOut(samples.held, np.zeros_like(samples.held))
     _, groups, sizes = np.unique(samples.groups, return_inverse=True, return_counts=True)
     quotas = (min(_HELD_OUT_SHARE, most / len(groups)) * sizes).astype(int)
     order, places = np.argsort(ranks, kind="stable"), np.empty(len(groups), np.int64)
@@ -77,3 +80,14 @@ def calibration_samples(
         if n > 0
     ]
     return typical, np.concatenate([typical[:0], *repeats])
+
+
+def evened(groups: Integers) -> Integers:
+    """Sample numbers with repeats of the rare classes: enough to halve their shortfall's logarithm.
+
+    Repeating them to equal numbers would have a model learn the few by heart.
+    """
+    _, which, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    return np.repeat(
+        np.arange(len(groups)), np.rint(np.sqrt(sizes.max() / sizes)).astype(int)[which]
+    )

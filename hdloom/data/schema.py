@@ -1,6 +1,7 @@
 """What goes into a model and what comes out, in the user's terms."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,8 @@ class Schema(BaseModel, frozen=True):
     """Whether the tasks are groups of labels, so that a label gives away its task."""
     stride: int | None = None
     """If samples are windows of a recording's rows, the rows from one's start to the next's."""
+    target: Literal["class", "normal", "cluster", "value"] = "class"
+    """What it was trained to give: a label, whether a sample is normal, a cluster, or a number."""
 
     @property
     def is_text(self) -> bool:

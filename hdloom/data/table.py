@@ -12,7 +12,14 @@ from hdloom.data.dataset import TEXT, Column, Dataset, Table, check_size
 from hdloom.data.formats import open_table
 from hdloom.data.grid import LABEL_NAMES, Grid
 from hdloom.data.label_file import read_label_file
-from hdloom.data.roles import Roles, as_text, bookkeeping, feature_columns, usual_label
+from hdloom.data.roles import (
+    Roles,
+    as_text,
+    bookkeeping,
+    evident_label,
+    feature_columns,
+    usual_label,
+)
 from hdloom.errors import InputError
 from hdloom.golden.bits import Numbers
 
@@ -60,7 +67,9 @@ def read_table(
         dropped |= bookkeeping(grid, doubtful, signal=signal)
         clocks = [column for column, why in dropped.items() if why == "keeps time"]
         free = _without(grid.columns, *roles, *dropped)
-        if not (roles.label or labels) and (like is None or len(free) - 1 == like):
+        if not (roles.label or labels or labelled) and like is None:
+            roles = roles._replace(label=evident_label(grid, free))
+        elif not (roles.label or labels) and (like is None or len(free) - 1 == like):
             roles = roles._replace(label=usual_label(grid, free, has_text=bool(roles.text)))
         features = [spelled(column) for column in _without(free, roles.label)]
         _check_roles(roles)

@@ -3,8 +3,9 @@
 import logging
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import count, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,6 +21,8 @@ from hdloom.golden.task_key import MAX_TASKS
 _log = logging.getLogger(__name__)
 
 MAX_CLASSES = 4096
+NORMAL, UNKNOWN = "normal", "unknown"
+"""The one label of a model of normal data, and what a model answers for a sample that is unlike its data."""
 
 Split = str | Sequence[str | Sequence[Label]]
 """Groups of labels, or the same as text: `0,1/2,3`."""
@@ -34,6 +37,10 @@ class TaskSamples(NamedTuple):
     rows: Integers
     sources: Integers | None
     """A number for the recording or the document that each came from, if the data says."""
+    held: Bits | None = None
+    """Which of them the user has set aside for validation, if any."""
+    values: NDArray[np.float64] | None = None
+    """For regression, the number that each should give."""
 
     @property
     def groups(self) -> Integers:
@@ -43,9 +50,8 @@ class TaskSamples(NamedTuple):
     def only(self, chosen: Bits) -> "TaskSamples":
         if chosen.all():
             return self
-        x, tasks, rows, sources = self[1:]
-        sources = None if sources is None else sources[chosen]
-        return TaskSamples(self.schema, x[chosen], tasks[chosen], rows[chosen], sources)
+        arrays: list[Any] = [None if each is None else each[chosen] for each in self[1:]]
+        return TaskSamples(self.schema, *arrays)
 
 
 def sort_into_tasks(
@@ -54,16 +60,24 @@ def sort_into_tasks(
     *,
     task: ArrayLike | None = None,
     schema: Schema | None = None,
+    target: Any = "class",
 ) -> TaskSamples:
     """Tasks come from `split`, `task` or the data. They extend those of a model's `schema`."""
     data = data.checked() if isinstance(data, Dataset) else read_data(data)
-    schema = schema or Schema(sample_shape=data.sample_shape, table=data.table, tasks=())
+    schema = schema or Schema(
+        sample_shape=data.sample_shape, table=data.table, tasks=(), target=target
+    )
     if (blank := data.blank()).any():
         _log.warning("Leaving out %d samples that have no measurement", blank.sum())
         task = None if task is None else per_sample("task", task, len(data))[~blank]
         data = data[~blank].checked()
+    if schema.target == "normal" or (schema.target == "cluster" and not schema.tasks):
+        data = replace(data, labels=np.full(len(data), NORMAL))
     labels = data.require_labels()
-    if not schema.tasks:
+    values, least = None, 2 if schema.target == "class" else 1
+    if schema.target == "value":
+        values, labels = numbers(labels), np.full(len(data), "value")
+    elif not schema.tasks:
         _check_classes(data)
 
     given = data.tasks if task is None else per_sample("task", task, len(data))
@@ -96,7 +110,7 @@ def sort_into_tasks(
         classes = _extended(
             schema.tasks[number].labels if number < len(schema.tasks) else (), labels[members]
         )
-        if not 2 <= len(classes) <= MAX_CLASSES:
+        if not least <= len(classes) <= MAX_CLASSES:
             which = f"task {name!r}" if len(task_names) > 1 else "the data"
             which = (
                 f"the new {which}, which --task-id could replace with an old one,"
@@ -116,7 +130,21 @@ def sort_into_tasks(
     schema = schema.model_copy(update={"tasks": tuple(described), "split": by_label})
     recordings = data.recordings
     sources = None if recordings is None else np.unique(recordings, return_inverse=True)[1]
-    return TaskSamples(schema, data.x, tasks, rows, sources).only(tasks >= 0)
+    return TaskSamples(schema, data.x, tasks, rows, sources, data.held, values).only(tasks >= 0)
+
+
+def numbers(labels: NDArray[np.generic]) -> NDArray[np.float64]:
+    """Labels as the targets of a regression."""
+    try:
+        values = labels.astype(np.float64)
+    except ValueError:
+        words = [label for label in names.distinct(labels) if names.as_number(label) is None]
+        raise InputError(
+            f"regression needs numbers, and the labels have {listed(words, 3)}"
+        ) from None
+    if not np.isfinite(values).all():
+        raise InputError(f"the target of sample {np.isfinite(values).argmin() + 1:,} is not finite")
+    return values
 
 
 def _check_classes(data: Dataset) -> None:
@@ -127,7 +155,7 @@ def _check_classes(data: Dataset) -> None:
         advice = f"give --names {column.name!r}" if column else "make them text"
         raise InputError(
             f"the labels are {found:,} different fractions, so this is regression and not "
-            f"classification; check --label, or {advice} if they are classes"
+            f"classification; give --regress, check --label, or {advice} if they are classes"
         )
     if found > max(20, len(data) // 2):
         raise InputError(

@@ -19,7 +19,7 @@ def windows(rows: Dataset, steps: int, stride: int, *, one_label: bool) -> Datas
     """
     if rows.table and not rows.table.signal:
         raise InputError("these rows are steps in time, so read the table with `signal=True`")
-    marks = [rows.recordings, rows.tasks, rows.labels if one_label else None]
+    marks = [rows.recordings, rows.tasks, rows.held, rows.labels if one_label else None]
     changes = [np.flatnonzero(mark[1:] != mark[:-1]) + 1 for mark in marks if mark is not None]
     edges = np.unique(np.concatenate([[0, len(rows)], *changes]))
     lengths = np.diff(edges)

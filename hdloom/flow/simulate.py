@@ -20,6 +20,7 @@ from hdloom.hardware.design import Design
 from hdloom.hardware.planner import Target, plan
 from hdloom.hardware.stage import Folding
 from hdloom.models.request import Subject, as_request
+from hdloom.models.scoring import Score
 from hdloom.sim.harness import Harness, Run
 from hdloom.sim.runner import Scenario
 from hdloom.sim.words import Words, count, differ, numbers
@@ -40,7 +41,7 @@ class Mismatch:
 @dataclass(frozen=True)
 class Simulated:
     accuracy: float | None
-    """Of the hardware's answers; `None` if the data has no labels."""
+    """Of the hardware's answers; `None` if the data has no labels, or they are a regression's."""
     samples: int
     mismatches: int
     first_mismatch: Mismatch | None
@@ -82,7 +83,7 @@ def simulate(
     request = as_request(model)
     data, tasks = request.model.read(data, task, labelled=True)
     data, tasks = data[:limit], tasks[:limit]
-    wanted = None if data.labels is None else request.model.right_rows(data, tasks)
+    judge = None if data.labels is None else request.model.judge(data, tasks)
     target = plan(request, board, luts=luts, folding=folding)
     design, verilog = target.design, (core_netlist if netlist else core_verilog)(target)
 
@@ -95,7 +96,7 @@ def simulate(
                     "Simulating sample %s of %s", f"{sum(map(len, rows)) + 1:,}", f"{len(data):,}"
                 )
                 expected, run = _run(harness, design, inputs[batch], their_tasks[batch])
-                rows.append(numbers(run.outputs["o"]["row"]))
+                rows.append(numbers(run.outputs["o"][request.model.outcome_field]))
                 stages.append(first_wrong_stage(design, expected, run.outputs))
         period, latency = measure_timing(harness, design)
 
@@ -108,9 +109,9 @@ def simulate(
         shown = slice(first.sample, first.sample + 1) if first else slice(_WAVE_SAMPLES)
         recorded = _waves(verilog, design, *next(request.model.inputs(data[shown], tasks[shown])))
         write_files({Path(waves): recorded})
-    accuracy = None if wanted is None else float(np.mean(np.concatenate(rows) == wanted))
+    score = judge(np.concatenate(rows)) if judge else None
     return Simulated(
-        accuracy,
+        score.accuracy if isinstance(score, Score) else None,
         len(data),
         len(mismatched),
         first,

@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from amaranth.lib import data
 
 from hdloom.boards.toolchain import Resources, Toolchain
-from hdloom.golden.argmin import Match
 from hdloom.golden.bits import Integers
 from hdloom.hardware.bridge_area import bridge_area
-from hdloom.hardware.stage import Folding, Inlet, Stage
+from hdloom.hardware.stage import Folding, Inlet, Stage, Trace
 from hdloom.models.bridge import BridgeModel
 from hdloom.models.request import Request
 from hdloom.rtl.bridge import Bridge, BridgeShape
@@ -39,7 +38,7 @@ class BridgeStage(Stage[BridgeModel]):
 
     @classmethod
     def foldings(
-        cls, request: Request[BridgeModel], before: Any, *, plain: bool
+        cls, request: Request[BridgeModel], before: object, *, plain: bool
     ) -> Iterator[Folding]:
         model = request.model
         steps = [ceil_div(model.hidden, 64)] if plain else range(1, model.hidden + 1)
@@ -106,11 +105,11 @@ class BridgeStage(Stage[BridgeModel]):
     def area(self, chip: Toolchain) -> Resources:
         return bridge_area(self.shape, chip)
 
-    def golden(self, inputs: Integers, tasks: Integers) -> tuple[Match, dict[str, Words]]:
-        trace = self.model.golden.classify(inputs)
-        return trace.match, {
-            "forward": words(phase=trace.fused.ravel()),
-            "reverse": words(phase=trace.decoded.ravel()),
-            "distances": words(rows=trace.distances.ravel()),
-            "o": words(**trace.match._asdict()),
+    def golden(self, trace: Trace, tasks: Integers) -> dict[str, Words]:
+        steps = self.model.golden.classify(trace["inputs"])
+        return {
+            "forward": words(phase=steps.fused.ravel()),
+            "reverse": words(phase=steps.decoded.ravel()),
+            "distances": words(rows=steps.distances.ravel()),
+            "o": words(**steps.match._asdict()),
         }

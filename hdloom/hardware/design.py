@@ -52,14 +52,14 @@ class Design:
     def candidates(cls, subject: Subject, *, plain: bool = False) -> list[Self]:
         """The foldings worth considering for a board or, if `plain`, for none."""
         request = as_request(subject)
-        chains: list[Any] = [None]
+        chains: list[tuple[Folding, list[Stage[Any]]]] = [({}, [])]
         for kind in stage_kinds(request):
             chains = [
-                kind(request, {**(last.folding if last else {}), **folding})
-                for last in chains
-                for folding in kind.foldings(request, last, plain=plain)
+                (folding := {**so_far, **more}, [*before, kind(request, folding, None, before)])
+                for so_far, before in chains
+                for more in kind.foldings(request, before, plain=plain)
             ]
-        return [cls(request, last.folding) for last in chains]
+        return [cls(request, folding) for folding, _ in chains]
 
     @classmethod
     def default(cls, subject: Subject) -> Self:
@@ -116,7 +116,10 @@ class Design:
 
     @cached_property
     def stages(self) -> list[Stage[Any]]:
-        return [kind(self.request, self.folding, self.spram) for kind in stage_kinds(self.request)]
+        stages: list[Stage[Any]] = []
+        for kind in stage_kinds(self.request):
+            stages.append(kind(self.request, self.folding, self.spram, tuple(stages)))
+        return stages
 
     @cached_property
     def ports(self) -> Ports:
@@ -175,7 +178,7 @@ class Design:
         return {name: image for stage in self.stages for name, image in stage.images().items()}
 
     def core(self, family: Family) -> wiring.Component:
-        return self.stages[-1].core(self.stages[:-1], family)
+        return self.stages[-1].core(family)
 
     def random_inputs(self, samples: int, rng: np.random.Generator) -> Integers:
         """Samples that each take `cycles`, as `Model.to_core` would give them."""
@@ -191,10 +194,9 @@ class Design:
 
     def expected(self, inputs: Integers, tasks: Integers) -> dict[str, Words]:
         """What the golden model says that each stream that it `shows` must carry."""
-        streams: dict[str, Words] = {}
+        trace, streams = {"inputs": inputs}, dict[str, Words]()
         for stage in self.stages:
-            inputs, shown = stage.golden(inputs, tasks)
-            streams |= shown
+            streams |= stage.golden(trace, tasks)
         return streams
 
     @property

@@ -3,8 +3,8 @@
 from abc import abstractmethod
 from typing import ClassVar
 
-from hdloom.golden.bits import Integers, Packed, unpack
-from hdloom.hardware.stage import Inlet, Stage
+from hdloom.golden.bits import Integers, unpack
+from hdloom.hardware.stage import Inlet, Stage, Trace
 from hdloom.models.binary import BinaryModel
 from hdloom.rtl.pipeline import ceil_div
 from hdloom.rtl.ram import fold
@@ -27,7 +27,8 @@ class EncoderStage(Stage[BinaryModel]):
         count, levels = self.model.core_inputs, range(self.model.quantiser.levels)
         return Inlet("levels", levels, count, self.folding["beat"], count)
 
-    def golden(self, inputs: Integers, tasks: Integers) -> tuple[Packed, dict[str, Words]]:
-        queries, dim, dims = self.model.encoder(inputs), self.model.dim, self.folding["dims"]
+    def golden(self, trace: Trace, tasks: Integers) -> dict[str, Words]:
+        trace["queries"] = queries = self.model.encoder(trace["inputs"])
+        dim, dims = self.model.dim, self.folding["dims"]
         bits = fold(unpack(queries, dim), 1, dims)
-        return queries, {"query": words(bits=bits, task=tasks.repeat(ceil_div(dim, dims)))}
+        return {"query": words(bits=bits, task=tasks.repeat(ceil_div(dim, dims)))}

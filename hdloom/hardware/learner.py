@@ -1,6 +1,6 @@
 """The associative memory with a learner beside it, as a stage."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from hdloom.golden.learner import LearnerState
 from hdloom.hardware import area
 from hdloom.hardware.encoder import EncoderStage
 from hdloom.hardware.search import SearchStage
-from hdloom.hardware.stage import Folding, Stage
+from hdloom.hardware.stage import Folding
 from hdloom.models.binary import BinaryModel
 from hdloom.models.request import Request
 from hdloom.rtl.associative_memory import SearchShape
@@ -30,11 +30,11 @@ class LearnerStage(SearchStage):
 
     @classmethod
     def foldings(
-        cls, request: Request[BinaryModel], before: EncoderStage, *, plain: bool
+        cls, request: Request[BinaryModel], before: Sequence[EncoderStage], *, plain: bool
     ) -> Iterator[Folding]:
         dim = request.model.dim
         for lanes in (1 << n for n in range(min(dim, COLUMN_BITS).bit_length())):
-            if lanes >= max(before.folding["dims"], min(8, dim // 2)):
+            if lanes >= max(before[-1].folding["dims"], min(8, dim // 2)):
                 yield {"search_lanes": lanes, "rows": 1}
 
     @property
@@ -60,7 +60,11 @@ class LearnerStage(SearchStage):
     @property
     def sizes(self) -> dict[str, object]:
         """The capacity is not among them, so that the design still suits a model that has grown."""
-        return {"dim": self.shape.dim, "planes": self.shape.planes}
+        return {
+            name: size
+            for name, size in super().sizes.items()
+            if name not in ("rows", "tasks", "ragged")
+        }
 
     @property
     def command(self) -> data.StructLayout:
@@ -76,8 +80,8 @@ class LearnerStage(SearchStage):
         rows = self.shape.images(state.memory.rows, np.array(state.row_counts))
         return rows | self.learner.images(state.counters, state.sums)
 
-    def core(self, before: list[Stage[BinaryModel]], family: Family) -> LearningClassifier:
-        [encoder] = before
+    def core(self, family: Family) -> LearningClassifier:
+        [encoder] = self.before
         learner = Learner(self.learner, images=self.images(), family=family)
         return LearningClassifier(
             encoder.block(family), self.block(family), learner, beats=encoder.inlet.words

@@ -11,6 +11,7 @@ from hdloom.hardware.ngram import NGramStage
 from hdloom.hardware.record import RecordStage
 from hdloom.hardware.search import SearchStage
 from hdloom.hardware.stage import Stage
+from hdloom.hardware.unknown import PrototypeStage, UnknownStage
 from hdloom.hardware.wired import WiredClassifierStage, WiredEncoderStage
 from hdloom.models.binary import BinaryModel
 from hdloom.models.request import Request
@@ -26,6 +27,9 @@ def stage_kinds(request: Request[Any]) -> list[type[Stage[Any]]]:
     """The chain of stages that does what a request asks."""
     if not isinstance(model := request.model, BinaryModel):
         return [BridgeStage]
-    if isinstance(model.memory, WiredMemory):
-        return [WiredClassifierStage]
-    return [_ENCODERS[type(model.encoder)], LearnerStage if request.capacity else SearchStage]
+    kinds: list[type[Stage[Any]]] = [WiredClassifierStage]
+    if not isinstance(model.memory, WiredMemory):
+        kinds = [_ENCODERS[type(model.encoder)], LearnerStage if request.capacity else SearchStage]
+    if model.unknown:
+        kinds.append(PrototypeStage if len(model.unknown.prototypes) else UnknownStage)
+    return kinds

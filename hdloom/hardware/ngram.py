@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, cached_property
-from typing import Any
 
 from hdloom.boards.toolchain import Resources, Toolchain
 from hdloom.golden.encoder import even_segments
@@ -40,7 +39,7 @@ class NGramStage(EncoderStage):
 
     @classmethod
     def foldings(
-        cls, request: Request[BinaryModel], before: Any, *, plain: bool
+        cls, request: Request[BinaryModel], before: object, *, plain: bool
     ) -> Iterator[Folding]:
         model = request.model
         channels, beat = model.core_inputs // _grams(model).steps, byte_beat(model.quantiser.levels)

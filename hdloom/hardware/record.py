@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, cached_property
-from typing import Any
 
 from hdloom.boards.toolchain import Resources, Toolchain
 from hdloom.golden import encoder as golden
@@ -25,7 +24,7 @@ class RecordStage(EncoderStage):
 
     @classmethod
     def foldings(
-        cls, request: Request[BinaryModel], before: Any, *, plain: bool
+        cls, request: Request[BinaryModel], before: object, *, plain: bool
     ) -> Iterator[Folding]:
         model = request.model
         features, least = model.core_inputs, byte_beat(model.quantiser.levels)

@@ -1,6 +1,6 @@
 """The associative memory in RAM, as a stage."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from typing import ClassVar
 
@@ -9,12 +9,11 @@ from amaranth.lib import data
 
 from hdloom.boards.toolchain import Resources, Toolchain
 from hdloom.golden import associative_memory as golden
-from hdloom.golden.argmin import Match
-from hdloom.golden.bits import Integers, Packed
+from hdloom.golden.bits import Integers
 from hdloom.golden.task_key import task_key
 from hdloom.hardware import area
 from hdloom.hardware.encoder import EncoderStage
-from hdloom.hardware.stage import Folding, Stage
+from hdloom.hardware.stage import Folding, Stage, Trace
 from hdloom.models.binary import BinaryModel
 from hdloom.models.request import Request
 from hdloom.rtl.argmin import match_layout
@@ -23,6 +22,17 @@ from hdloom.rtl.family import Family
 from hdloom.rtl.pipeline import ceil_div
 from hdloom.rtl.ram import Image, fold, to_bits
 from hdloom.sim.words import Words, words
+
+
+def widths(encoder: EncoderStage, rows: int, planes: int = 1) -> Iterator[tuple[int, int]]:
+    """The lanes, and the rows at once, with which a search just keeps up with an encoder."""
+    dim, dims = encoder.model.dim, encoder.folding["dims"]
+    for parallel in sorted({1, ceil_div(rows, 2), rows} if rows <= 16 else {1, 4, 16}):
+        words = max(1, encoder.spare_cycles // (ceil_div(rows, parallel) * planes))
+        least = min(dim, ceil_div(ceil_div(dim, words), dims) * dims)
+        # Narrower words than a block RAM's save no area, and lengthen the latency.
+        wider = min(dim, max(least, ceil_div(16 // parallel, dims) * dims))
+        yield from ((lanes, parallel) for lanes in {least, wider} if lanes * parallel <= 8192)
 
 
 class SearchStage(Stage[BinaryModel]):
@@ -34,19 +44,12 @@ class SearchStage(Stage[BinaryModel]):
 
     @classmethod
     def foldings(
-        cls, request: Request[BinaryModel], before: EncoderStage, *, plain: bool
+        cls, request: Request[BinaryModel], before: Sequence[EncoderStage], *, plain: bool
     ) -> Iterator[Folding]:
         """Those that are just wide enough to keep up with the encoder."""
-        memory, dim, dims = request.model.ram, request.model.dim, before.folding["dims"]
-        rows, planes = len(memory.rows), 1 + len(memory.finer)
-        for parallel in sorted({1, ceil_div(rows, 2), rows} if rows <= 16 else {1, 4, 16}):
-            words = max(1, before.spare_cycles // (ceil_div(rows, parallel) * planes))
-            least = min(dim, ceil_div(ceil_div(dim, words), dims) * dims)
-            # Narrower words than a block RAM's save no area, and lengthen the latency.
-            wider = min(dim, max(least, ceil_div(16 // parallel, dims) * dims))
-            for lanes in {least, wider}:
-                if lanes * parallel <= 8192:
-                    yield {"search_lanes": lanes, "rows": parallel}
+        memory = request.model.ram
+        for lanes, rows in widths(before[-1], len(memory.rows), 1 + len(memory.finer)):
+            yield {"search_lanes": lanes, "rows": rows}
 
     @property
     def memory(self) -> golden.AssociativeMemory:
@@ -62,6 +65,7 @@ class SearchStage(Stage[BinaryModel]):
             tasks=len(memory.row_counts),
             ragged=len(set(memory.row_counts)) > 1,
             planes=1 + len(memory.finer),
+            offsets=memory.offsets is not None,
             beat=self.folding["dims"],
             lanes=self.folding["search_lanes"],
             parallel=self.folding["rows"],
@@ -70,9 +74,8 @@ class SearchStage(Stage[BinaryModel]):
 
     @property
     def sizes(self) -> dict[str, object]:
-        return {
-            name: getattr(self.shape, name) for name in ("dim", "rows", "tasks", "ragged", "planes")
-        }
+        names = "dim", "rows", "tasks", "ragged", "planes", *["offsets"] * self.shape.offsets
+        return {name: getattr(self.shape, name) for name in names}
 
     @property
     def preference(self) -> tuple[int, ...]:
@@ -87,7 +90,7 @@ class SearchStage(Stage[BinaryModel]):
         rows = np.stack([memory.rows, *memory.finer])
         if self.shape.tasks == 1:  # Then there is no key unit, so take the key off.
             rows ^= task_key(0, memory.dim)
-        return self.shape.images(rows, np.array(memory.row_counts))
+        return self.shape.images(rows, np.array(memory.row_counts), memory.offsets)
 
     def block(self, family: Family) -> AssociativeMemory:
         return AssociativeMemory(self.shape, images=self.images(), family=family)
@@ -95,11 +98,13 @@ class SearchStage(Stage[BinaryModel]):
     def area(self, chip: Toolchain) -> Resources:
         return search_area(self.shape, chip)
 
-    def golden(self, inputs: Packed, tasks: Integers) -> tuple[Match, dict[str, Words]]:
+    def golden(self, trace: Trace, tasks: Integers) -> dict[str, Words]:
         memory, absent = self.memory, self.shape.absent
-        match = memory.match(distances := memory.distances(inputs, tasks))
+        trace["match"] = match = memory.match(
+            distances := memory.distances(trace["queries"], tasks)
+        )
         groups = absent - fold(absent - distances, 1, self.shape.parallel)
-        return match, {
+        return {
             "distances": words(rows=to_bits(groups, absent.bit_length())),
             "o": words(**match._asdict()),
         }

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NamedTuple
 
@@ -19,6 +19,9 @@ from hdloom.sim.words import Words
 
 Folding = Mapping[str, int]
 """How much of its work each stage does at once. It changes cycles and area, but never results."""
+
+Trace = dict[str, Any]
+"""What the golden model has made of some samples so far: `inputs`, then `queries`, then `match`."""
 
 
 class Inlet(NamedTuple):
@@ -79,6 +82,8 @@ class Stage(ABC, Generic[M]):
     folding: Folding
     spram: str | None = None
     """Which of the design's `spram_choices` is in SPRAM."""
+    before: Sequence["Stage[M]"] = ()
+    """The stages that come before it."""
 
     @property
     def model(self) -> M:
@@ -86,8 +91,10 @@ class Stage(ABC, Generic[M]):
 
     @classmethod
     @abstractmethod
-    def foldings(cls, request: Request[M], before: Any, *, plain: bool) -> Iterator[Folding]:
-        """The values of its knobs that are worth trying after the stage `before`, if it has one.
+    def foldings(
+        cls, request: Request[M], before: Sequence[Any], *, plain: bool
+    ) -> Iterator[Folding]:
+        """The values of its knobs that are worth trying after the stages `before` it.
 
         `plain` asks for only those of a modest size, for when there is no board to fit.
         """
@@ -153,17 +160,24 @@ class Stage(ABC, Generic[M]):
     def block(self, family: Family) -> wiring.Component:
         """Its hardware, which has the ports `i`, `o` and `load`."""
 
-    def core(self, before: list["Stage[M]"], family: Family) -> wiring.Component:
+    def core(self, family: Family) -> wiring.Component:
         """The whole core that ends with this stage."""
-        if not before:
+        if not self.before:
             return self.block(family)
-        blocks = {stage.name: stage.block(family) for stage in (*before, self)}
-        return Chain(blocks, {stage.name: stage.tap for stage in before if stage.tap})
+        return Chain(*blocks_and_taps([*self.before, self], family))
 
     @abstractmethod
     def area(self, chip: Toolchain) -> Resources:
         """An estimate of what its block takes."""
 
     @abstractmethod
-    def golden(self, inputs: Any, tasks: Integers) -> tuple[Any, dict[str, Words]]:
-        """What the golden model passes to the next stage, and the words of each stream it `shows`."""
+    def golden(self, trace: Trace, tasks: Integers) -> dict[str, Words]:
+        """The words of each stream that it `shows`. It adds to the `trace` what later stages need."""
+
+
+def blocks_and_taps(
+    stages: Sequence[Stage[Any]], family: Family
+) -> tuple[dict[str, wiring.Component], dict[str, str]]:
+    """The arguments of a `Chain` of these stages."""
+    taps = {stage.name: stage.tap for stage in stages[:-1] if stage.tap}
+    return {stage.name: stage.block(family) for stage in stages}, taps

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from math import comb
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from amaranth.lib import data
 
@@ -14,7 +14,7 @@ from hdloom.golden import wired as golden
 from hdloom.golden.bits import Integers, unpack
 from hdloom.hardware import area
 from hdloom.hardware.encoder import EncoderStage
-from hdloom.hardware.stage import Folding, byte_beat
+from hdloom.hardware.stage import Folding, Trace, byte_beat
 from hdloom.models.binary import BinaryModel
 from hdloom.models.request import Request
 from hdloom.rtl.family import Family
@@ -85,7 +85,7 @@ class WiredEncoderStage(_WiredStage):
 
     @classmethod
     def foldings(
-        cls, request: Request[BinaryModel], before: Any, *, plain: bool
+        cls, request: Request[BinaryModel], before: object, *, plain: bool
     ) -> Iterator[Folding]:
         model = request.model
         widths = {min(model.dim, 1 << n) for n in range(3, 7)} | {
@@ -128,7 +128,7 @@ class WiredClassifierStage(_WiredStage):
 
     @classmethod
     def foldings(
-        cls, request: Request[BinaryModel], before: Any, *, plain: bool
+        cls, request: Request[BinaryModel], before: object, *, plain: bool
     ) -> Iterator[Folding]:
         for beat in _beats(request.model)[: 1 if plain else None]:
             yield {"beat": beat, "depth": 1, "radix": 2}
@@ -140,7 +140,10 @@ class WiredClassifierStage(_WiredStage):
     @cached_property
     def shape(self) -> WiredShape:
         folding = {knob: self.folding[knob] for knob in self.knobs}
-        return WiredShape(wiring=self.wiring, row_counts=self.model.schema.row_counts, **folding)
+        counts, given = self.model.schema.row_counts, self.model.memory.offsets
+        each = [] if given is None else zip(given.tolist(), counts, strict=True)
+        offsets = tuple(offset for task, rows in each for offset in task[:rows])
+        return WiredShape(wiring=self.wiring, row_counts=counts, offsets=offsets, **folding)
 
     @property
     def sizes(self) -> dict[str, object]:
@@ -149,7 +152,10 @@ class WiredClassifierStage(_WiredStage):
 
     @property
     def constants(self) -> dict[str, object]:
-        return super().constants | {"row_counts": self.shape.row_counts}
+        return super().constants | {
+            "row_counts": self.shape.row_counts,
+            "offsets": self.shape.offsets,
+        }
 
     @property
     def result(self) -> data.StructLayout:
@@ -163,7 +169,7 @@ class WiredClassifierStage(_WiredStage):
         classes, rows = sum(shape.row_counts), max(shape.row_counts)
         pairs = sum(comb(min(shape.radix, n), 2) * n // min(shape.radix, n) for n in shape.rounds)
         return self._tables_area(chip).plus(
-            *[area.tree(chip, (shape.class_bits,))] * classes,
+            *[area.tree(chip, shape.heights)] * classes,
             area.logic(
                 chip,
                 ffs=self.inlet.bits * (shape.wiring.features + shape.beat * (shape.cycles > 1)),
@@ -173,10 +179,11 @@ class WiredClassifierStage(_WiredStage):
             area.queue(chip, self.result.size, shape.pipeline(chip.family), shape.cycles),
         )
 
-    def golden(self, inputs: Integers, tasks: Integers) -> tuple[Any, dict[str, Words]]:
-        memory, queries = self.model.memory, self.model.encoder(inputs)
+    def golden(self, trace: Trace, tasks: Integers) -> dict[str, Words]:
+        memory, queries = self.model.memory, self.model.encoder(trace["inputs"])
         match = memory.match(distances := memory.distances(queries, tasks))
-        return match, {
+        trace |= {"queries": queries, "match": match}
+        return {
             "query": words(bits=unpack(queries, self.model.dim)),
             "distances": words(rows=to_bits(distances, self.result["distance"].width)),
             "o": words(row=match.row, distance=match.distance),

@@ -1,19 +1,23 @@
-"""A trained binary HDC model: a quantiser, an encoder and a memory."""
+"""A trained binary HDC model: a quantiser, an encoder, a memory and perhaps a head."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from hdloom.data.dataset import Dataset
 from hdloom.data.missing import filled
 from hdloom.data.schema import Schema
+from hdloom.data.source import Data
 from hdloom.errors import InputError, check_range
 from hdloom.golden import rules
+from hdloom.golden.argmin import Match
 from hdloom.golden.associative_memory import AssociativeMemory, keyed_sum
-from hdloom.golden.bits import Integers, Numbers
+from hdloom.golden.bits import Bits, Integers, Numbers, Packed, unpack
 from hdloom.golden.encoder import Encoder
+from hdloom.golden.heads import Unknown, Value
 from hdloom.golden.learner import SUM_LIMIT, VOTE, LearnerState
 from hdloom.golden.ngram import NGramEncoder
 from hdloom.golden.quantiser import Quantiser
@@ -25,7 +29,7 @@ from hdloom.models.model import Model
 from hdloom.models.parts import dump_parts, restore_parts
 from hdloom.models.request import Request
 from hdloom.models.rules import RULES, Rule
-from hdloom.models.scoring import Progress, Validation
+from hdloom.models.scoring import Fit, Progress, Validation
 
 AnyEncoder = Encoder | NGramEncoder | WiredEncoder
 
@@ -46,7 +50,11 @@ class BinaryModel(Model):
     encoder: AnyEncoder
     memory: AssociativeMemory | WiredMemory
     states: tuple[TaskState, ...]
-    validation: Validation | None = None
+    unknown: Unknown | None = None
+    """The head that tells samples unlike those of training."""
+    value: Value | None = None
+    """The head of a regression."""
+    validation: Validation | Fit | None = None
     trial: Trial | None = None
     """The held-out samples, and the model that `validation` scored on them. It is not saved."""
     progress: Progress | None = None
@@ -72,8 +80,47 @@ class BinaryModel(Model):
     def to_core(self, x: Numbers) -> Integers:
         return self.quantiser(filled(x, self.fill))
 
-    def winning_rows(self, inputs: Integers, tasks: Integers) -> Integers:
-        return np.asarray(self.memory.distances(self.encoder(inputs), tasks).argmin(axis=1))
+    def distances(self, inputs: Integers, tasks: Integers) -> Integers:
+        return self.memory.distances(self.encoder(inputs), tasks)
+
+    @property
+    def rejects(self) -> bool:
+        return self.unknown is not None
+
+    def judged(self, inputs: Integers, queries: Packed, match: Match) -> tuple[Integers, Integers]:
+        """For a model that `rejects`: the row that each sample gets, and its novelty."""
+        assert self.unknown
+        novelty = self.unknown.novelty(inputs, queries, match, self.dim, self.memory.absent)
+        return np.where(
+            novelty > self.unknown.limit, max(self.schema.row_counts), match.row
+        ), novelty
+
+    def _steps(self, inputs: Integers, tasks: Integers) -> tuple[Integers, Packed, Match]:
+        queries = self.encoder(inputs)
+        return inputs, queries, self.memory.match(self.memory.distances(queries, tasks))
+
+    def outcomes(self, inputs: Integers, tasks: Integers) -> Integers:
+        if self.unknown:
+            return self.judged(*self._steps(inputs, tasks))[0]
+        return (
+            self.distances(inputs, tasks)[:, 0] if self.value else super().outcomes(inputs, tasks)
+        )
+
+    def novelty(self, x: ArrayLike | Data, task: ArrayLike | None = None) -> Integers:
+        """How unlike the training data each sample is. Above `unknown.limit` it is `unknown`."""
+        if not self.unknown:
+            raise InputError("novelty needs a model that was trained with --reject or --one-class")
+        batches = self.inputs(*self.read(x, task, labelled=False))
+        return np.concatenate([self.judged(*self._steps(*batch))[1] for batch in batches])
+
+    def labels(self, rows: Integers, tasks: Integers) -> NDArray[Any]:
+        return self.value(rows) if self.value else super().labels(rows, tasks)
+
+    def encode(self, x: ArrayLike | Data) -> Bits:
+        """The hypervector of each sample."""
+        samples = self.samples(x, labelled=False, part="test")
+        batches = self.inputs(samples, np.zeros(len(samples), np.int64))
+        return np.concatenate([unpack(self.encoder(inputs), self.dim) for inputs, _ in batches])
 
     @property
     def ram(self) -> AssociativeMemory:
@@ -92,6 +139,11 @@ class BinaryModel(Model):
     def learning(self, tasks: int, classes: int | None = None) -> Request[Self]:
         """A request for hardware that can learn up to `tasks` tasks of `classes` classes."""
         self.learning_rule()
+        if self.unknown or self.memory.offsets is not None:
+            raise InputError(
+                "a model with --reject, --one-class or --balanced cannot learn on the chip; "
+                "use `learn` on the host"
+            )
         if isinstance(self.encoder, NGramEncoder):
             raise InputError(
                 "a model of sequences cannot learn on the chip; use `learn` on the host"
@@ -125,6 +177,7 @@ class BinaryModel(Model):
     def restore(cls, schema: Schema, stored: Stored) -> Self:
         """The model that `dump` gave."""
         parts = restore_parts(stored, schema.row_counts)
+        figures: Any = Fit if schema.target == "value" else Validation
         in_ram = isinstance(parts["memory"], AssociativeMemory)
         return cls(
             schema,
@@ -134,5 +187,5 @@ class BinaryModel(Model):
             states=restore_states(stored, schema.row_counts, parts["encoder"].dim)
             if in_ram
             else (),
-            validation=stored["validation"] and Validation(**stored["validation"]),
+            validation=stored["validation"] and figures(**stored["validation"]),
         )

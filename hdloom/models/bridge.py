@@ -147,9 +147,9 @@ class BridgeModel(Model):
     def to_core(self, x: Numbers) -> Integers:
         return self.encode(self.blocks[0], x)
 
-    def winning_rows(self, inputs: Integers, tasks: Integers) -> Integers:
+    def distances(self, inputs: Integers, tasks: Integers) -> Integers:
         small = batches(len(inputs), 64 * self.dim)  # The CORDIC makes many passes over each.
-        return np.concatenate([self.golden.classify(inputs[batch]).match.row for batch in small])
+        return np.concatenate([self.golden.classify(inputs[batch]).distances for batch in small])
 
     def dump(self) -> Stored:
         arrays: dict[str, Any] = {"codes": self.codes}

@@ -26,6 +26,11 @@ class TaskState(NamedTuple):
     clusters: Clusters | None = None
     """A summary of its queries, for the rules that rehearse them."""
 
+    @property
+    def summary(self) -> Clusters:
+        """Its clusters or, if it has kept none, one for each class."""
+        return self.clusters or Clusters.of_classes(self.tallies, self.samples)
+
 
 _COUNTS = TaskState._fields[:3]
 

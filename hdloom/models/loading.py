@@ -26,11 +26,11 @@ def load(path: StrPath) -> Model:
     try:
         model = _KINDS[kind](Schema.model_validate(stored["schema"]), stored)
         require_shapes(stored, bounds=(2, model.features))
-        model = replace(model, bounds=stored.get("bounds"))
+        model = replace(model, bounds=stored.get("bounds"), temperature=stored.get("temperature"))
         # One sample shows whether the parts of it fit together.
         sample = np.array([[""]]) if model.schema.is_text else model.fill[None]
         last = np.array([len(model.schema.tasks) - 1])
-        model.labels(model.winning_rows(model.to_core(sample), last), last)
+        model.labels(model.outcomes(model.to_core(sample), last), last)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} does not hold a model that this hdloom knows") from error
     return model

@@ -3,7 +3,7 @@
 import logging
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,24 +12,20 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hdloom.data import names
-from hdloom.data.dataset import Dataset, Table, per_sample
+from hdloom.data.dataset import Dataset, Label, Table, per_sample
 from hdloom.data.matching import rearranged
 from hdloom.data.ranges import Bounds, mostly_outside
 from hdloom.data.schema import Schema, find_tasks
 from hdloom.data.source import Data, read_data
+from hdloom.data.tasks import UNKNOWN, numbers
 from hdloom.data.windows import windows
 from hdloom.errors import InputError, listed
 from hdloom.files import StrPath, write_files
 from hdloom.golden.bits import Integers, Numbers, batches
 from hdloom.models.file import Stored, dumps
+from hdloom.models.scoring import Fit, Score, softmax
 
 _log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Score:
-    accuracy: float
-    samples: int
 
 
 @dataclass(frozen=True)
@@ -41,6 +37,8 @@ class Model(ABC):
     """What stands in for a missing value of each feature: its median in training."""
     bounds: Bounds | None = field(default=None, kw_only=True)
     """The range of each feature in training, if that is known."""
+    temperature: float | None = field(default=None, kw_only=True)
+    """The distance by which a class gets e times less likely, if that has been calibrated."""
     remarks: tuple[str, ...] = field(default=(), kw_only=True)
     """What its training has to say about its accuracy. They are not saved."""
 
@@ -74,8 +72,21 @@ class Model(ABC):
         """The host's share of the work: from an array of samples to what the hardware takes."""
 
     @abstractmethod
-    def winning_rows(self, inputs: Integers, tasks: Integers) -> Integers:
-        """The hardware's share, done by the golden model."""
+    def distances(self, inputs: Integers, tasks: Integers) -> Integers:
+        """The hardware's share, done by the golden model: `(samples, rows)`."""
+
+    def outcomes(self, inputs: Integers, tasks: Integers) -> Integers:
+        """The field of the hardware's result that `labels` turns into each sample's answer."""
+        return np.asarray(self.distances(inputs, tasks).argmin(axis=1))
+
+    @property
+    def outcome_field(self) -> str:
+        return "distance" if self.schema.target == "value" else "row"
+
+    @property
+    def rejects(self) -> bool:
+        """Whether it can answer `unknown`, which is the row after the last."""
+        return False
 
     @abstractmethod
     def dump(self) -> Stored:
@@ -88,19 +99,79 @@ class Model(ABC):
     def to_bytes(self) -> bytes:
         """The contents of its file."""
         shared: Stored = {"schema": self.schema.model_dump(mode="json"), "fill": self.fill}
-        bounds = {} if self.bounds is None else {"bounds": self.bounds}
-        return dumps(self.kind, shared | bounds | self.dump())
+        optional = {"bounds": self.bounds, "temperature": self.temperature}
+        shared |= {name: value for name, value in optional.items() if value is not None}
+        return dumps(self.kind, shared | self.dump())
 
     def predict(self, x: ArrayLike | Data, task: ArrayLike | None = None) -> NDArray[Any]:
         """A label for each sample. `task` is one task for all samples, or one for each."""
         data, tasks = self.read(x, task, labelled=False)
-        return self.labels(self._rows(data, tasks), tasks)
+        return self.labels(self._outcomes(data, tasks), tasks)
 
-    def evaluate(self, data: Data, task: ArrayLike | None = None) -> Score:
-        """The share of labelled samples that `predict` gets right."""
+    def evaluate(self, data: Data, task: ArrayLike | None = None) -> Score | Fit:
+        """How `predict` does on labelled samples."""
         data, tasks = self.read(data, task, labelled=True)
-        wanted = self.right_rows(data, tasks)
-        return Score(float(np.mean(self._rows(data, tasks) == wanted)), len(data))
+        return self.judge(data, tasks)(self._outcomes(data, tasks))
+
+    @property
+    def classes(self) -> list[Label]:
+        """The labels of all tasks, once each: the columns of `decision_function` and `predict_proba`."""
+        return list(dict.fromkeys(self.schema.labels))
+
+    def decision_function(
+        self, x: ArrayLike | Data, task: ArrayLike | None = None
+    ) -> NDArray[np.float64]:
+        """Minus each sample's distance from each of `classes`, or −∞ for one that its task lacks."""
+        if self.schema.target == "value":
+            raise InputError("a regression gives a number, and has no classes to score")
+        data, tasks = self.read(x, task, labelled=False)
+        distances = np.concatenate([self.distances(*batch) for batch in self.inputs(data, tasks)])
+        scores, columns = np.full((len(data), len(self.classes)), -np.inf), self._columns()
+        for number in np.unique(tasks).tolist():
+            own = columns[number, : self.schema.row_counts[number]]
+            scores[np.ix_(tasks == number, own)] = -distances[tasks == number, : len(own)]
+        return scores
+
+    def predict_proba(
+        self, x: ArrayLike | Data, task: ArrayLike | None = None
+    ) -> NDArray[np.float64]:
+        """Each sample's probability of each of `classes`, calibrated on held-out samples."""
+        return self.probabilities(self.decision_function(x, task))
+
+    def probabilities(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        """`predict_proba`, from the results of `decision_function`."""
+        if self.temperature is None:
+            raise InputError(
+                "this model is imported or older than hdloom 0.4, so its probabilities are not "
+                "calibrated; train it again"
+            )
+        return softmax(scores / self.temperature)
+
+    def _columns(self) -> Integers:
+        """`(tasks, rows + 1)`: each row's place in `classes`. Other rows get the place after the last."""
+        place = {label: n for n, label in enumerate(self.classes)}
+        columns = np.full((len(self.schema.tasks), max(self.schema.row_counts) + 1), len(place))
+        for own, task in zip(columns, self.schema.tasks, strict=True):
+            own[: len(task.labels)] = [place[label] for label in task.labels]
+        return columns
+
+    def judge(self, data: Dataset, tasks: Integers) -> Callable[[Integers], Score | Fit]:
+        """What scores `outcomes` for these samples. Labels that cannot be right are refused at once.
+
+        A cluster stands for its commonest label. For a label that the task lacks, `unknown` is right.
+        """
+        labels, columns = data.require_labels(), self._columns()
+        if self.schema.target == "value":
+            values = numbers(labels)
+            return lambda counts: Fit.of(values, self.labels(counts, tasks))
+        found, codes = np.unique(labels, return_inverse=True)
+        if self.schema.target == "cluster":
+            return lambda rows: Score.of(codes, _commonest(codes, rows), found.tolist())
+        rows = self.right_rows(data, tasks)
+        truth = columns[tasks, rows]
+        truth = truth if self.rejects else np.where(rows < 0, len(self.classes) + 1 + codes, truth)
+        known = [*self.classes, UNKNOWN, *found.tolist()]
+        return lambda told: Score.of(truth, columns[tasks, told], known)
 
     def read(
         self, x: ArrayLike | Data, task: ArrayLike | None, *, labelled: bool
@@ -169,9 +240,13 @@ class Model(ABC):
             yield self.to_core(data.x[batch]), tasks[batch]
 
     def labels(self, rows: Integers, tasks: Integers) -> NDArray[Any]:
-        """The label that each row stands for in its task."""
-        starts = np.cumsum([0, *self.schema.row_counts])
-        return np.asarray(np.array(self.schema.labels)[starts[tasks] + rows])
+        """The answer that each of the hardware's `outcomes` stands for in its task."""
+        answers = np.array(self.classes)
+        if self.rejects:
+            answers = np.array(
+                [*self.classes, UNKNOWN], str if answers.dtype.kind == "U" else object
+            )
+        return np.asarray(answers[self._columns()[tasks, rows]])
 
     def right_rows(self, data: Dataset, tasks: Integers) -> Integers:
         """The row that each sample's label stands for, or −1 if its task has no such label."""
@@ -179,12 +254,12 @@ class Model(ABC):
         for number in np.unique(tasks).tolist():
             members = tasks == number
             rows[members] = names.find(labels[members], self.schema.tasks[number].labels)
-        if (unknown := rows < 0).all():
+        if (unknown := rows < 0).all() and not self.rejects:
             known = self.schema.tasks[tasks[0]].labels
             raise InputError(
                 f"the data's labels ({listed(names.distinct(labels))}) are not the model's ({listed(known)})"
             )
-        if unknown.any():
+        if unknown.any() and not self.rejects:
             strange = listed(names.distinct(labels[unknown]))
             _log.warning(
                 "%d samples count as wrong, because their task has no label %s",
@@ -193,8 +268,8 @@ class Model(ABC):
             )
         return rows
 
-    def _rows(self, data: Dataset, tasks: Integers) -> Integers:
-        return np.concatenate([self.winning_rows(*batch) for batch in self.inputs(data, tasks)])
+    def _outcomes(self, data: Dataset, tasks: Integers) -> Integers:
+        return np.concatenate([self.outcomes(*batch) for batch in self.inputs(data, tasks)])
 
     def _task_numbers(self, data: Dataset, task: ArrayLike | None) -> Integers:
         tasks = self.schema.tasks
@@ -218,3 +293,10 @@ class Model(ABC):
                 f"no task has the label {listed(names.distinct(data.labels[numbers < 0]))}"
             )
         return numbers
+
+
+def _commonest(codes: Integers, clusters: Integers) -> Integers:
+    """For each sample, the commonest code in its cluster."""
+    counts = np.zeros((clusters.max() + 1, codes.max() + 1), np.int64)
+    np.add.at(counts, (clusters, codes), 1)
+    return np.asarray(counts.argmax(axis=1)[clusters])

@@ -11,6 +11,7 @@ from hdloom.errors import check_range
 from hdloom.golden.associative_memory import AssociativeMemory
 from hdloom.golden.bits import pack, packed_words, unpack
 from hdloom.golden.encoder import Encoder
+from hdloom.golden.heads import Unknown, Value
 from hdloom.golden.ngram import NGramEncoder
 from hdloom.golden.quantiser import Quantiser
 from hdloom.golden.wired import WiredEncoder, WiredMemory
@@ -62,11 +63,20 @@ def _restore_grams(stored: Stored) -> NGramEncoder:
     return replace(grams, step=_restore_record(stored, grams.steps)) if "cuts" in stored else grams
 
 
+def _dump_offsets(memory: AssociativeMemory | WiredMemory) -> Stored:
+    return {} if memory.offsets is None else {"offsets": memory.offsets}
+
+
+def _restore_offsets(stored: Stored) -> Any:
+    require_shapes(stored, offsets=(len(stored["row_counts"]), max(stored["row_counts"])))
+    return stored.get("offsets")
+
+
 def _restore_rows(stored: Stored) -> AssociativeMemory:
     dim, row_counts = stored["dim"], stored["row_counts"]
     require_shapes(stored, rows=(len(stored["rows"]), max(row_counts), packed_words(dim)))
     rows, *finer = unpack(stored["rows"], dim)
-    return AssociativeMemory(rows, row_counts, tuple(finer))
+    return AssociativeMemory(rows, row_counts, tuple(finer), _restore_offsets(stored))
 
 
 class _Codec(NamedTuple):
@@ -107,11 +117,20 @@ _SLOTS = {
         _Codec(
             AssociativeMemory,
             "rows",
-            lambda memory: {"rows": pack(np.stack([memory.rows, *memory.finer]))},
+            lambda memory: (
+                {"rows": pack(np.stack([memory.rows, *memory.finer]))} | _dump_offsets(memory)
+            ),
             _restore_rows,
         ),
-        _Codec(WiredMemory, "dim", lambda _: {}, lambda s: WiredMemory(s["dim"], s["row_counts"])),
+        _Codec(
+            WiredMemory,
+            "dim",
+            _dump_offsets,
+            lambda s: WiredMemory(s["dim"], s["row_counts"], _restore_offsets(s)),
+        ),
     ],
+    "unknown": [_fields(Unknown, "unknown")],
+    "value": [_fields(Value, "value")],
 }
 """A model's fields, in the order in which a sample passes them, and the parts that can fill each."""
 

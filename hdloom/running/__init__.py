@@ -49,7 +49,7 @@ def run(
             for batch in batches(len(inputs), 1 << 14):
                 done = sum(map(len, rows))
                 _log.info("Classifying sample %s of %s", f"{done + 1:,}", f"{len(samples):,}")
-                rows.append(driver.process(inputs[batch], their_tasks[batch])["row"])
+                rows.append(driver.process(inputs[batch], their_tasks[batch])[known.outcome_field])
     return known.labels(np.concatenate(rows), tasks)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from random_cores import off_the_rails
 from scenarios import lessons, mixed_modes
 
 from hdloom.flow.simulate import scenario
@@ -26,7 +27,7 @@ def _inputs(design, rng):
     if isinstance(encoder, Encoder):
         extremes = np.vstack([encoder.id_bits, ~encoder.id_bits])
         inputs[21 : 21 + len(extremes)] = top * extremes
-    return rng.permutation(inputs)
+    return off_the_rails(design, rng.permutation(inputs), rng)
 
 
 def load_with_strays(design, rng, count=600):

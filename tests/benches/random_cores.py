@@ -12,7 +12,9 @@ from hdloom.data.schema import Schema, Task
 from hdloom.flow.emit import emit
 from hdloom.flow.simulate import scenario
 from hdloom.flow.simulators import check_with_cocotb
+from hdloom.golden.bits import pack
 from hdloom.golden.encoder import Encoder
+from hdloom.golden.heads import Unknown
 from hdloom.golden.wired import WiredEncoder, WiredMemory
 from hdloom.hardware.design import Design
 from hdloom.models.bridge import BridgeModel
@@ -56,6 +58,38 @@ def wired_model(rng, features, levels, dim, classes, *, memory="wired"):
         if memory == "ram"
         else replace(model, memory=WiredMemory(dim, tuple(classes)), states=())
     )
+
+
+def with_heads(model, rng, *, offsets=True, unknown=True):
+    """With random offsets, and a random head whose limit about half of random samples exceed."""
+    memory = model.memory
+    if offsets:
+        sizes = len(memory.row_counts), max(memory.row_counts)
+        model = replace(
+            model, memory=replace(memory, offsets=rng.integers(memory.absent, size=sizes))
+        )
+    if not unknown:
+        return model
+    in_ram, top = bool(model.states), model.quantiser.levels - 1
+    prototypes = pack(rng.random((int(rng.integers(1, 7)) * in_ram, model.dim)) < 0.5)
+    rails = top if top > 1 and not model.schema.is_text and rng.random() < 0.7 else 0
+    head = Unknown(0, prototypes, in_ram and bool(rng.random() < 0.7), rails)
+    inputs = rng.integers(top + 1, size=(40, model.core_inputs))
+    match = matches(model, inputs, rng.integers(len(memory.row_counts), size=40))
+    plain = replace(head, top_rail=0)
+    novelty = plain.novelty(inputs, model.encoder(inputs), match, model.dim, model.memory.absent)
+    return replace(model, unknown=replace(head, limit=int(np.median(novelty))))
+
+
+def off_the_rails(design, inputs, rng):
+    """The same samples, with most of them kept away from any rails."""
+    if top := getattr(design.model, "unknown", None) and design.model.unknown.top_rail:
+        inputs = inputs.clip(1, top - 1)
+        railed = np.flatnonzero(rng.random(len(inputs)) < 0.3)
+        inputs[railed, rng.integers(inputs.shape[1], size=len(railed))] = rng.choice(
+            [0, top], len(railed)
+        )
+    return inputs
 
 
 def text_model(rng, steps, n, dim, classes, letters="abcdefghijklmnopqrst"):
@@ -108,6 +142,16 @@ def random_design(rng):
     def words(beat, size):
         return min(size, beat * up_to(size // beat + 1))
 
+    def headed(model, *folding):
+        """Half of the designs have offsets, or can answer `unknown`, or both."""
+        offsets, unknown = rng.random(2) < 0.3
+        model = with_heads(
+            model, rng, offsets=offsets and kind != "planes", unknown=unknown and kind != "planes"
+        )
+        if model.unknown and model.states:
+            folding += words(folding[-3], model.dim), up_to(len(model.unknown.prototypes))
+        return folded(model, *folding)
+
     kind = rng.choice(KINDS)
     if kind == "bridge":
         dim, hidden, bits = up_to(12, 2), up_to(5), (up_to(8, 2), up_to(7, 2), up_to(5, 2))
@@ -118,11 +162,14 @@ def random_design(rng):
     classes = [up_to(6, 2) for _ in range(up_to(3))]
     if kind == "wired":
         model = wired_model(rng, features, levels, dim + sum(classes), classes)
+        if rng.random() < 0.2:  # A regression has one row.
+            schema = model.schema.model_copy(update={"tasks": (Task(name=0, labels=("value",)),)})
+            model = replace(model, schema=schema, memory=WiredMemory(model.dim, (1,)))
         beat = rng.choice([features, up_to(features)])
-        return kind, folded(model, int(beat), int(rng.choice([1, 1, 2, 3, 99])), 1 << up_to(4))
+        return kind, headed(model, int(beat), int(rng.choice([1, 1, 2, 3, 99])), 1 << up_to(4))
     if kind == "wired-ram":
         model, dims = wired_model(rng, features, levels, dim, classes, memory="ram"), up_to(dim)
-        return kind, folded(model, up_to(features), dims, words(dims, dim), up_to(max(classes)))
+        return kind, headed(model, up_to(features), dims, words(dims, dim), up_to(max(classes)))
     if kind == "text":
         model, features = text_model(rng, steps, up_to(steps), dim := dim // 2 + 4, classes), 1
     elif kind == "window":
@@ -135,7 +182,7 @@ def random_design(rng):
         memory = replace(memory, finer=tuple(rng.random((up_to(3), *memory.rows.shape)) < 0.5))
         model = replace(model, memory=memory)
     beat, dims = up_to(features), up_to(min(12, dim // 4 if kind in ("text", "window") else dim))
-    return kind, folded(
+    return kind, headed(
         model, beat, words(beat, features), dims, words(dims, dim), up_to(max(classes))
     )
 
@@ -149,7 +196,7 @@ def check(seed):
     verilog = emit(
         lambda: design.core(family), "dut", "", (seed, design.identity, design.model.to_bytes())
     )
-    run = scenario(design, design.random_inputs(6, rng), tasks)
+    run = scenario(design, off_the_rails(design, design.random_inputs(6, rng), rng), tasks)
     if kind == "bridge":  # When a symbol is shorter than a layer's pipeline, the period can waver.
         run = replace(run, period=None)
     assert check_with_cocotb(verilog, run, "icarus") == 5

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import link_bench
 import numpy as np
 from core_bench import check_core, check_learner, load_with_strays, tied
-from random_cores import binary_model, bridge_model, folded, text_model, wired_model
+from random_cores import binary_model, bridge_model, folded, text_model, wired_model, with_heads
 from scenarios import bus_scenario
 
 from hdloom.flow.emit import core_verilog, link_verilog
 from hdloom.flow.simulators import check_with_cocotb
+from hdloom.golden.bits import pack
 from hdloom.hardware.design import Design
 from hdloom.hardware.planner import Target
 
@@ -48,6 +49,7 @@ def subjects():
     slow = pair(lambda rng: binary_model(rng, 30, 4, 200, [3, 2, 4]), 9, 18, 1, 6, 2)
     learning = binary_model(np.random.default_rng(1), 9, 4, 61, [2]).learning(4, 3)
     learner = folded(learning, 5, 9, 2, 8, 1)
+    headed = pair(_headed, 3, 6, 4, 8, 2, 8, 2)
     serial = partial(link_verilog, mhz=link_bench.MHZ, baud=link_bench.BAUD)
     return {
         "keys and LFSR IDs": core(*keyed),
@@ -59,6 +61,7 @@ def subjects():
         "wired": core(
             *[folded(wired_model(np.random.default_rng(1), 7, 4, 75, [3, 2]), 3, 1, 2)] * 2
         ),
+        "heads": Subject(headed[0], core_verilog, partial(check_core, headed[1]), ("encoder",)),
         "learner": Subject(
             learner, core_verilog, partial(check_learner, learner), ("encoder", "search")
         ),
@@ -79,6 +82,15 @@ def _keyed(rng, classes):
     return _with_encoder(
         model, thresholds=np.where(np.arange(46) % 2, rng.integers(47, size=46), 23)
     )
+
+
+def _headed(rng):
+    """Its head's shape must not depend on `rng`."""
+    model = with_heads(binary_model(rng, 8, 8, 29, [3, 2]), np.random.default_rng(3))
+    head = replace(
+        model.unknown, weighs_lead=True, top_rail=7, prototypes=pack(rng.random((3, 29)) < 0.5)
+    )
+    return replace(model, unknown=replace(head, limit=int(rng.integers(60, 68))))
 
 
 def _stored(rng):

@@ -201,7 +201,7 @@ class Firmware:
         inputs, packed, result = (
             (ctypes.c_uint16 * 99)(),
             (ctypes.c_uint8 * 99)(),
-            (ctypes.c_uint32 * 3)(),
+            (ctypes.c_uint32 * 4)(),
         )
         if isinstance(sample, str):
             text = (ctypes.c_uint32 * len(sample))(*map(ord, sample))
@@ -210,7 +210,7 @@ class Firmware:
             self.c.hdloom_core_quantise((ctypes.c_double * len(sample))(*sample), inputs)
         self.c.hdloom_core_pack(inputs, packed)
         assert self.c.hdloom_core_classify(self.bus, packed, task, result) == 0
-        return self.c.hdloom_core_label(task, result[0]).decode(), *result[1:]
+        return self.c.hdloom_core_label(task, result[0]).decode(), *result[1:3]
 
 
 @pytest.mark.parametrize(
@@ -253,6 +253,37 @@ def test_the_c_driver_loads_and_classifies(request, rng, tmp_path, kind, bus, fo
         assert firmware.c.hdloom_core_classify(firmware.bus, None, 0, None) == BUSY
         assert firmware.c.hdloom_core_init(firmware.bus) == 0
         assert (firmware.classify(x[0], 0), firmware.refusals) == (wanted[0], 0)
+
+
+@pytest.mark.parametrize(
+    ("options", "bus"),
+    [
+        ({"reject": 0.2, "balanced": True}, "wishbone"),
+        ({"one_class": True}, "axi"),
+        ({"clusters": 3}, "wishbone"),
+        ({"regress": True}, "axi"),
+    ],
+)
+def test_every_head_through_the_bench_and_the_c_driver(rng, tmp_path, options, bus):
+    y = np.arange(200) % 3
+    other, model = (
+        hdloom.train(
+            hdloom.Dataset.from_arrays(rng.normal(y[:, None], 1, (200, 4)), y), dim=40, **options
+        )
+        for _ in range(2)
+    )
+    hdloom.generate(model, tmp_path, bus=bus)
+    assert_passes_bench_and_lint(tmp_path)
+    x = rng.normal(1, 2.5, (20, 4))
+    with open_harness(core_verilog(plan(model if model.value else other), bus)) as harness:
+        firmware = Firmware(tmp_path, harness, bus)
+        assert firmware.c.hdloom_core_init(firmware.bus) == 0  # It loads limits and offsets too.
+        labels, distances, _ = zip(*(firmware.classify(row, 0) for row in x), strict=True)
+    if model.value:
+        firmware.c.hdloom_core_value.restype = ctypes.c_double
+        assert [*map(firmware.c.hdloom_core_value, distances)] == model.predict(x).tolist()
+    else:
+        assert list(labels) == [*map(str, model.predict(x))] and len(set(labels)) > 1
 
 
 def test_the_c_driver_refuses_another_core(table_model, text_model, tmp_path):

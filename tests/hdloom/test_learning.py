@@ -6,7 +6,7 @@ import torch
 
 import hdloom
 from hdloom.binary import learned
-from hdloom.binary.fitting import Recipe
+from hdloom.binary.recipe import Recipe
 from hdloom.data.tasks import sort_into_tasks
 from hdloom.golden.associative_memory import AssociativeMemory
 from hdloom.golden.quantiser import Quantiser

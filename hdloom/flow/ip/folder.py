@@ -29,9 +29,10 @@ _TEMPLATES = {
 }
 
 _MEANINGS = {
-    "row": "The nearest row",
+    "row": "The row of the answer",
     "distance": "The distance of the nearest row",
     "runner_up": "The distance of the next nearest row",
+    "novelty": "How unlike the training data the sample is",
 }
 """Of the fields that a core's result can have."""
 

@@ -98,6 +98,8 @@ def screen(
 ) -> list[Point]:
     """`foldings` for the shape that training would give, which a `few` samples are enough to show."""
     quick = {name: value for name, value in options.items() if name not in ("shift", "epochs")}
+    if "reject" in quick:  # So few samples can set only a loose limit, which has the same shape.
+        quick["reject"] = 0.5
     if RULES[setting.rule].needs_torch:  # Its shape is that of a random encoder with stored IDs.
         model = train(few, **setting._replace(rule="bundle")._asdict(), **quick)
         assert isinstance(model.encoder, Encoder)

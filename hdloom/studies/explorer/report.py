@@ -2,6 +2,7 @@
 
 import base64
 import io
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jinja2
@@ -12,6 +13,7 @@ from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatt
 
 from hdloom.boards.table import Board
 from hdloom.models.binary import BinaryModel
+from hdloom.models.scoring import Score
 from hdloom.studies.explorer.goal import Goal, front
 from hdloom.studies.explorer.points import Outcome, Point, answers_by_stage
 
@@ -51,18 +53,15 @@ def _validation(choice: Choice) -> dict[str, Any]:
     tasks, right, stages = answers_by_stage(choice.model.trial)
     accuracies = {stage: float(np.mean(rows == right)) for stage, rows in stages.items()}
     *_, answers = stages.values()
-    truth, told = (choice.model.labels(rows, tasks) for rows in (right, answers))
-    labels, pairs = np.unique([truth, told], return_inverse=True)
-    counts = np.zeros((len(labels), len(labels)), np.int64)
-    np.add.at(counts, tuple(pairs), 1)
-    errors = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
-    shown = np.sort(np.argsort(-errors, kind="stable")[:_MOST_CLASSES])
+    score = replace(choice.model, unknown=None).judge(choice.model.trial.data, tasks)(answers)
+    assert isinstance(score, Score)
+    shown = score.most_confused(_MOST_CLASSES)
     return {
         "stages": accuracies | {"Verilog, in Verilator": choice.outcome.verilog_accuracy},
         "samples": len(right),
-        "classes": len(labels),
-        "labels": labels[shown].tolist(),
-        "confusion": counts[shown][:, shown].tolist(),
+        "classes": len(score.labels),
+        "labels": [score.labels[n] for n in shown],
+        "confusion": score.confusion[shown][:, shown].tolist(),
     }
 
 

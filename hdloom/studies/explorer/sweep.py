@@ -79,6 +79,12 @@ def explore(
     with as_input_error():
         found = find_board(board)
     options = {name: value for name, value in options.items() if value is not None}
+    for name in ("one_class", "clusters", "regress"):
+        if options.pop(name, None):
+            raise InputError(
+                f"explore compares accuracies, so it does not take --{name.replace('_', '-')}"
+            )
+    options = {name: value for name, value in options.items() if value is not False}
     if not isinstance(data, Dataset):
         source, data = source or [os.fspath(data)], read_data(data, signal=_is_signal(options))
     goal, key = Goal(least_accuracy, least_rate), (_fingerprint(data), options)
@@ -172,7 +178,9 @@ def _screened(
     """Bad options are refused here, before any long work."""
     tasks = 0 if data.tasks is None else np.unique(data.tasks, return_inverse=True)[1]
     classes = np.unique(data.require_labels(), return_inverse=True)[1]
-    enough = 30 if data.is_text else 4 + 20 * options.get("window", 0)
+    enough = (
+        30 if data.is_text else (150 if "reject" in options else 4) + 20 * options.get("window", 0)
+    )
     few = data[rank_in_group(tasks * len(data) + classes) < enough]
     points = []
     for setting in settings:
@@ -199,9 +207,7 @@ def _after_training(point: Point, model: BinaryModel | Exception | None) -> Poin
         return _failed(point, model)
     if model and not model.validation:
         raise InputError("there are too few samples to hold some out for validation")
-    return (
-        replace(point, accuracy=model.validation.accuracy) if model and model.validation else point
-    )
+    return replace(point, accuracy=model.validation[0]) if model and model.validation else point
 
 
 def _after_building(point: Point, outcome: Outcome | Exception) -> Point:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from hdloom.binary.fitting import learn_task, usual_levels
+from hdloom.binary.counting import learn_task
+from hdloom.binary.encoding import usual_levels
 from hdloom.data.source import read_data
 from hdloom.golden import rules
 from hdloom.golden.associative_memory import AssociativeMemory
