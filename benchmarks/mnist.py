@@ -1,7 +1,7 @@
 """MNIST cores: `python benchmarks/mnist.py FOLDER [ROW …]`. Models are trained once, into FOLDER.
 
-Each row's accuracy is that of its Verilog on all 10,000 test images. Its clock is the median of
-three seeds' bitstreams. The row `keys` routes one core by itself, with one task and with five,
+Each row's accuracy is that of its Verilog on all 10,000 test images. Its clock is that of
+its bitstream at seed 1. The row `keys` routes one core by itself, with one task and with five,
 at one seed, since area does not depend on it.
 """
 
@@ -11,7 +11,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from routing import HEADINGS, SEEDS, route
+from routing import HEADINGS, route
 
 import hdloom
 from hdloom.flow.simulate import timing
@@ -33,11 +33,13 @@ def model_of(folder: Path, features: int, dim: int) -> hdloom.Model:
     return hdloom.load(path)
 
 
-def bitstreams(model: hdloom.Model, board: str, luts: int | None) -> str:
+def bitstreams(
+    model: hdloom.Model, board: str, luts: int | None, seeds: tuple[int, ...] = (1,)
+) -> str:
     checked = hdloom.simulate(model, "mnist", board=board, luts=luts)
     checked.check()
     with tempfile.TemporaryDirectory() as out:
-        builds = [hdloom.build(model, out, board=board, luts=luts, seed=seed) for seed in SEEDS]
+        builds = [hdloom.build(model, out, board=board, luts=luts, seed=seed) for seed in seeds]
     clock = statistics.median(each.clock_mhz for each in builds)
     b = next(each for each in builds if each.clock_mhz == clock)
     return (

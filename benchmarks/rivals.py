@@ -47,7 +47,7 @@ class Rival(NamedTuple):
 
 
 def boosted_trees(
-    x: Integers, y: Integers, *, trees: int, depth: int = 4, leaf_bits: int = 3
+    x: Integers, y: Integers, *, trees: int, depth: int = 4, leaf_bits: int = 4
 ) -> Rival:
     """After TreeLUT (Khataei and Bazargan, 2025): shared comparators, few-bit leaves, a sum a class."""
     from sklearn.ensemble import HistGradientBoostingClassifier
@@ -63,10 +63,7 @@ def boosted_trees(
         [tree.nodes for tree in each] for each in zip(*booster.fit(x, y)._predictors, strict=True)
     ]
     leaves = [[nodes["value"][nodes["is_leaf"] > 0] for nodes in forest] for forest in forests]
-    # The first few trees have far larger leaves than the rest, and get wider ones.
-    unit = np.quantile([np.ptp(each) for forest in leaves for each in forest], 0.9) / (
-        2**leaf_bits - 1
-    )
+    unit = max(np.ptp(each) for forest in leaves for each in forest) / (2**leaf_bits - 1)
     scores = booster._baseline_prediction[0] + [sum(map(max, forest)) for forest in leaves]
     offsets = np.rint((scores.max() - scores) / unit).astype(int).tolist()
 

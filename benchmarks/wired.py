@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import rivals
 from mnist import bitstreams
-from routing import HEADINGS, Figures, route
+from routing import HEADINGS, SEEDS, Figures, route
 
 import hdloom
 from hdloom.boards.verilog import emit
@@ -69,8 +69,8 @@ def rival(train: Any, **options: Any) -> str:
     return row(accuracy, route(make(), "ecp5", library=library), 1, block.latency)
 
 
-def bitstream(board: str, **options: Any) -> str:
-    return bitstreams(model_of("mnist", **options), board, None)
+def bitstream(board: str, seeds: tuple[int, ...] = SEEDS, **options: Any) -> str:
+    return bitstreams(model_of("mnist", **options), board, None, seeds)
 
 
 PENDIGITS = {"dim": 310, "levels": 8}
@@ -80,9 +80,11 @@ ROWS = {
     "trees": partial(rival, rivals.boosted_trees, trees=30),
     "da4ml": partial(rival, rivals.da4ml_network),
     "mnist": partial(core, "mnist", dim=900),
-    "ram": partial(core, "mnist", dim=700, memory="ram"),
+    "ram": partial(
+        core, "mnist", "beat=64,dims=700,search_lanes=700,rows=1", dim=700, memory="ram"
+    ),
     "icebreaker": partial(bitstream, "icebreaker", dim=630),
-    "25f": partial(bitstream, "ulx3s-25f", dim=4000),
+    "25f": partial(bitstream, "ulx3s-25f", (1,), dim=4000),
 }
 
 if __name__ == "__main__":

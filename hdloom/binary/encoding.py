@@ -62,7 +62,10 @@ def calibrate(
     x = samples.x[chosen].reshape(len(chosen), steps, -1)[np.arange(len(chosen)), chosen % steps]
     x = filled(x, fill := medians(x[: len(typical)]))
     classes = max(samples.schema.row_counts)
-    levels = usual_levels(x, rule, classes) if levels is None else operator.index(levels)
+    if levels is None:
+        levels = usual_levels(x, rule, classes)
+        levels *= 2 if recipe.heads.regress and levels >= 16 else 1  # A number needs finer steps.
+    levels = operator.index(levels)
     check_range("levels", levels, 2, MAX_LEVELS)
     has_rails = bool(recipe.heads.share) and levels >= MIN_RAIL_LEVELS
     quantiser = Quantiser.quantiles(x, levels - 2 * has_rails)

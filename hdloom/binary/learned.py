@@ -32,7 +32,7 @@ class BinaryNetwork(nn.Module):
     ) -> None:
         super().__init__()
         dim, self.segments = sum(segments), segments
-        self.cuts = torch.from_numpy(quantiser.cuts.T.astype(np.float32))
+        self.cuts = torch.from_numpy(quantiser.cuts.T).float()
         self.kept = slice(None) if quantiser.kept is None else torch.from_numpy(quantiser.kept)
         self.keys = torch.from_numpy(
             np.stack([bipolar(~task_key(t, dim)) for t in range(len(row_counts))])

@@ -14,7 +14,7 @@ from hdloom.golden.task_key import task_key
 
 _WIRED_TEMPERATURE, _RAM_TEMPERATURE = 0.55, 1.2
 _ROW_RATE = 0.01
-_SPREADS = 0.35
+_SPREADS = 0.1
 """Standard deviations of a regression's target for each one of a count of random tables."""
 
 

@@ -22,6 +22,7 @@ _BATCH, _EPOCHS, _STEPS = 128, 100, (3000, 60_000)
 _NOISE, _NOISY_SAMPLES = 0.02, 10_000
 """The share of input bits to flip against overfitting. Beyond so many samples, it is less."""
 _LEAST_DIM, _MOST_DIM, _SEARCH_STEPS = 120, 8192, 5000
+_LEAST_STEPS_OF_VALUE = 500
 _WORTHWHILE = 0.002
 """The gain in accuracy that justifies twice the dimensions."""
 
@@ -30,6 +31,7 @@ def fit(samples: TaskSamples, quantiser: Quantiser, recipe: Recipe) -> Trained:
     """A wired encoder, whose quantiser keeps only the features that it looks at."""
     dim, rng, count = recipe.dim, np.random.default_rng([recipe.seed, 2]), len(samples.x)
     noise = 0 if recipe.shift else _NOISE * min(1, _NOISY_SAMPLES / count)
+    noise /= 1 if samples.values is None else 2
     shape = samples.schema.sample_shape
     inputs = Inputs(
         samples.x, shape, quantiser, batch=_BATCH, shift=recipe.shift, noise=noise, rng=rng
@@ -80,8 +82,9 @@ def best_dim(samples: TaskSamples, recipe: Recipe, score: Callable[[Recipe], flo
     class gets one less than a power of two of the dimensions, which just fills its counter.
     """
     classes, count = sum(samples.schema.row_counts), len(samples.x)
+    least = _LEAST_DIM if samples.values is None else _LEAST_STEPS_OF_VALUE
     sizes = [classes * ((1 << n) - 1) for n in range(3, 13)]
-    sizes = [dim for dim in sizes if _LEAST_DIM <= dim <= _MOST_DIM] or sizes[:1]
+    sizes = [dim for dim in sizes if least <= dim <= _MOST_DIM] or sizes[:1]
     if _steps(count, recipe.epochs) > _SEARCH_STEPS:
         recipe = recipe._replace(epochs=max(1, _SEARCH_STEPS * _BATCH // count))
     scores: list[float] = []

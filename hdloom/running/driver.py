@@ -123,10 +123,11 @@ class Driver:
                     raise CheckFailed(
                         "the board does not answer; check that it is programmed, and the port and --baud"
                     )
-                # A pause, in which the design can clear its buffer of the requests given up.
-                held = min(len(sent), self._buffer // (len(sent[0][0].body) + FRAME_OVERHEAD))
-                pace.lost()
-                self._port.write(_DELIMITER * (1 + min(_BURST, round(held * pace.slot))))
+                # If the buffer may be full of the requests given up, a pause lets the design clear it.
+                held = self._buffer // (len(sent[0][0].body) + FRAME_OVERHEAD)
+                pause = min(_BURST, round(held * pace.slot)) if len(sent) > held else 0
+                pace.lost(overfilled=len(sent) > held)
+                self._port.write(_DELIMITER * (1 + pause))
                 waiting.extendleft(request for request, _ in reversed(sent))
                 sent, in_flight = deque(), 0
                 continue

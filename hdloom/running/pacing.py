@@ -16,7 +16,7 @@ _SLOWER = 1.3
 class Pace:
     """Bytes on the wire: at most `window` unanswered, and at least `slot` for each request.
 
-    It starts at its fastest. A loss may be noise or a full buffer, and either way it slows down.
+    It starts at its fastest. After a loss the window starts small again, and grows with each reply.
     """
 
     buffer: int
@@ -37,5 +37,8 @@ class Pace:
     def answered(self, size: int) -> None:
         self.window = min(self.widest, self.window + size)
 
-    def lost(self) -> None:
-        self.window, self.slot = self.buffer, min(self.safe_slot, self.slot * _SLOWER)
+    def lost(self, *, overfilled: bool) -> None:
+        """After a request or a reply was lost. If the buffer cannot have been `overfilled`, it was noise."""
+        self.window = self.buffer
+        if overfilled:
+            self.slot = min(self.safe_slot, self.slot * _SLOWER)

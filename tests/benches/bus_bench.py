@@ -17,6 +17,7 @@ from hdloom.rtl.ports.registers import NO_RESULT, NUMBER_BITS, ControlBit, Regis
 from hdloom.rtl.ram import ADDRESS
 
 SCENARIO = json.loads(Path(cocotb.plusargs["scenario"]).read_text())
+RESULTS = [SimpleNamespace(number=number) for number in (6, 7, 8)]
 IS_AXI = hasattr(cocotb.top, "s_axis_tdata")
 
 
@@ -110,7 +111,7 @@ class Registers:
 
     async def result(self):
         await self.wait_for(StatusBit.RESULT)
-        fields = [await self.read(SimpleNamespace(number=number)) for number in (6, 7, 8)]
+        fields = [await self.read(register) for register in RESULTS]
         assert await self.write(Register.NEXT, 0)
         return None if fields[0] == NO_RESULT else fields
 
@@ -203,7 +204,7 @@ async def reads_back_what_was_written(dut):
     registers = await started(dut)
     unmapped = [SimpleNamespace(number=n) for n in range(len(Register), 2**NUMBER_BITS)]
     write_only = [each for each in Register if each.value[0] == "write"]
-    read_only = [each for each in Register if each.value[0] == "read"]
+    read_only = [each for each in Register if each.access == "read"] + RESULTS
     for n in range(24):
         wanted = {Register.TASK: n % 3, Register.LOAD_ADDRESS: random.getrandbits(32)}
         for register, value in wanted.items():

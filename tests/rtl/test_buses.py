@@ -5,7 +5,8 @@ from scenarios import bus_scenario
 from hdloom.flow.emit import bus_shape
 from hdloom.flow.simulators import check_with_cocotb
 from hdloom.hardware.planner import plan
-from hdloom.rtl.ports.axi import AxiCore, WishboneCore
+from hdloom.rtl.ports.axi import AxiCore
+from hdloom.rtl.ports.wishbone import WishboneCore
 
 
 @pytest.mark.slow
