@@ -19,8 +19,8 @@ _GRAPH_SAMPLES, _NEIGHBOURS = 4000, 15
 
 def comparable(x: Numbers) -> Floats:
     """Samples whose features each run from 0 to 1, but for outliers, so that their units do not matter."""
-    some = x[:: len(x) // _GRAPH_SAMPLES + 1].astype(np.float64)
-    some = filled(some, fill := medians(some))
+    fill = medians(some := x[:: len(x) // _GRAPH_SAMPLES + 1])
+    some = filled(some, fill).astype(np.float64)
     least, low, high, most = np.quantile(some, [0, 0.01, 0.99, 1], axis=0)
     low, high = np.where(low < high, [low, high], [least, most])
     span = np.where(low < high, high - low, np.inf)

@@ -16,6 +16,7 @@ from hdloom.rtl.phasor_network import LayerShape, PhasorLayer
 from hdloom.rtl.pipeline import Counter, delay
 from hdloom.rtl.ports.whole_samples import WholeSamples
 from hdloom.rtl.task_key import TaskKey
+from hdloom.rtl.unknown import RailShape, RejectingClassifier, UnknownShape
 from hdloom.rtl.wired_classifier import WiredClassifier, WiredShape
 from hdloom.rtl.wired_encoder import Comparison, Lut, WiredEncoder, WiredEncoderShape, Wiring
 
@@ -55,6 +56,20 @@ def wired(beat, depth):
     )
 
 
+def rejecting():
+    core, rails = wired(2, 99), RailShape(top=1, rows=1, row_length=2, beat=2)
+    shape = UnknownShape(
+        match=core.o.p.shape(),
+        rows=2,
+        absent=2,
+        most=3,
+        weighs_lead=False,
+        prototypes=None,
+        rails=rails,
+    )
+    return RejectingClassifier({"classifier": core}, {}, shape, in_flight=2, images={})
+
+
 BLOCKS = {
     # How to make it, and a sample's words in and out.
     "hamming": (lambda: HammingDistance(dim=3, lanes=3), 1, 1),
@@ -67,6 +82,7 @@ BLOCKS = {
     "wired-gathering": (lambda: wired(1, 2), 2, 1),
     "wired-unpipelined": (lambda: wired(2, 99), 1, 1),
     "wired-encoder": (lambda: WiredEncoder(WiredEncoderShape(wiring=WIRING, beat=1, dims=1)), 2, 2),
+    "unknown": (rejecting, 1, 1),
     "bind": (lambda: Bind(bits=2, lanes=1), 1, 1),
     "midpoint": (lambda: Midpoint(bits=3, lanes=1), 1, 1),
     "bundler": (lambda: Bundler(BundlerShape(inputs=3, lanes=1, **PHASES)), 3, 1),
