@@ -3,6 +3,7 @@
 Both take 4-bit inputs, and end in hdloom's own argmin. Neither can stall, so neither pays for a queue.
 """
 
+import re
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -150,7 +151,8 @@ def da4ml_network(x: Integers, y: Integers, *, hidden: int = 16) -> Rival:
             p.read_text() for p in sources if p.stem not in ("lookup_table", "multiplier")
         )
         cycles = 1 + sum("_stage" in path.name for path in sources)
-    width = int(max(each.max for each in logic.out_qint)).bit_length()
+        wrapper = Path(folder, "src/network_wrapper.v").read_text()
+    width = (int(re.search(r"output \[(\d+):0\]", wrapper)[1]) + 1) // len(second_bias)
 
     def costs(m: Module, levels: Value, cuts: Cuts) -> list[Value]:
         out = Signal(width * len(second_bias))

@@ -86,7 +86,9 @@ def _has_units(cells: Cells) -> bool:
     numbers = np.array([mostly_numbers(column) for column in text[2:].T])
     blank = np.isin(units, ["", "-", "[]", "()", "[-]", "(-)"])
     return bool(
-        (wordy(units) & ~blank)[numbers].any() and blank[~numbers].all() and blank[1:].any()
+        ((wordy(units) & ~blank)[numbers].any() or blank.all())
+        and blank[~numbers].all()
+        and blank[1:].any()
     )
 
 

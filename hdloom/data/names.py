@@ -29,7 +29,9 @@ def composed(text: str) -> str:
 
 
 def caseless(name: Label) -> str:
-    return composed(str(name).casefold())
+    """A name without what a slip of the hand changes: its case, its letters' width, a final stop."""
+    plain = unicodedata.normalize("NFKC", str(name)).casefold()
+    return composed(plain[:1] + plain[1:].rstrip(".,;"))
 
 
 def folded(name: str) -> str:

@@ -25,8 +25,10 @@ _QUANTITY = re.compile(
 
 _FEW_VALUES = 8
 
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DATE = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])(\d\d?|[a-z]{3})\3\d{4}|\d\d?/\d\d?/\d\d)([ t]\d.*)?"
+    rf"|(\w+,? )?(\d\d?(st|nd|rd|th|\.)? {_MONTH}|{_MONTH} \d\d?(st|nd|rd|th)?),? \d{{4}}(,? \d.*)?"
     r"|\d\d?:\d\d:\d\d([.,]\d+)?( ?[ap]m)?",
     re.IGNORECASE,
 )

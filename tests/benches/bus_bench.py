@@ -202,8 +202,10 @@ async def holds_results_until_they_are_taken(dut):
 @cocotb.test(timeout_time=2, timeout_unit="ms")
 async def reads_back_what_was_written(dut):
     registers = await started(dut)
-    unmapped = [SimpleNamespace(number=n) for n in range(len(Register), 2**NUMBER_BITS)]
-    write_only = [each for each in Register if each.value[0] == "write"]
+    unmapped = [
+        SimpleNamespace(number=n) for n in range(len(Register) + len(RESULTS), 2**NUMBER_BITS)
+    ]
+    write_only = [each for each in Register if each.access == "write"]
     read_only = [each for each in Register if each.access == "read"] + RESULTS
     for n in range(24):
         wanted = {Register.TASK: n % 3, Register.LOAD_ADDRESS: random.getrandbits(32)}

@@ -38,6 +38,7 @@ def read(tmp_path):
     [
         ("timestamp", range(1_700_000_000, 1_700_000_060), "keeps time"),
         ("when", [f"2026-01-01 10:00:{n:02}" for n in range(60)], "keeps time"),
+        ("day", [f"{n % 28 + 1} Mar 2026" for n in range(60)], "keeps time"),
         ("Time (s)", [n / 10 for n in range(60)], "keeps time"),
         ("sample_id", range(100, 160), "numbers the rows"),
         ("PassengerId", [f"p{n}" for n in range(60)], "numbers the rows"),
@@ -81,6 +82,14 @@ def test_a_feature_called_class_does_not_become_the_label(read):
         read(text)
 
 
+@pytest.mark.parametrize("slip", ["Good", "good.", "ｇｏｏｄ"])
+def test_one_stray_spelling_joins_the_usual_one(read, slip):
+    assert set(read(table(x=NOISE, label=[slip, *["good"] * 29, *["bad"] * 30])).labels) == {
+        "good",
+        "bad",
+    }
+
+
 def test_a_current_called_id_is_kept(read):
     currents = np.random.default_rng(0).permutation(600)[:60]
     assert read(table(Id=currents, Iq=NOISE, label=LABELS)).x.shape == (60, 2)
@@ -101,6 +110,7 @@ def test_an_exact_name_wins(read, first, second):
     [
         PLAIN.replace("a\n", "a,\n").replace("b\n", "b,\n"),
         PLAIN.replace("label\n", "label\nmm,V,-\n"),
+        PLAIN.replace("label\n", "label\n-,-,\n"),
         "# logged by rig 4\n" + PLAIN.replace("a\n", "a\n# paused\n", 1),
     ],
 )
