@@ -1,4 +1,4 @@
-"""Each verb's CPU seconds on the host: `python benchmarks/host.py [python|cli|scaling|cached|bridge …]`.
+"""Each verb's CPU seconds on the host: `python benchmarks/host.py [python|cli|scaling|cached|wired|bridge …]`.
 
 The data is random, around a mean for each class. One size at a time moves away from the usual case.
 Run it with OMP_NUM_THREADS=1 for one core. The cache starts empty, apart from the simulators.
@@ -117,6 +117,19 @@ def cached() -> None:
         row(line.split()[0], command(line), command(line))
 
 
+def wired() -> None:
+    row("Wired", "train", "predict", "generate", f"simulate {SIMULATED}")
+    for case in ({}, {"samples": 100}, {"samples": 600_000}, {"features": 5000}, {"dim": 4000}):
+        made_up(**USUAL | case)
+        lines = [
+            f"train d.npz -o m --rule wired --dim {case.get('dim', 630)}",
+            "predict m d.npz",
+            "generate m -o core",
+            f"simulate m d.npz --limit {SIMULATED}",
+        ]
+        row(named(case), *map(command, lines))
+
+
 def bridge() -> None:
     row("Bridge", "train", "predict", "imagine", "distill", "generate", "simulate 10")
     for case in ({}, {"samples": 100}, {"samples": 100_000}, {"features": 4}, {"features": 5000},
@@ -139,6 +152,7 @@ if __name__ == "__main__":
         "cli": through_cli,
         "scaling": scaling,
         "cached": cached,
+        "wired": wired,
         "bridge": bridge,
     }
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,7 +1,8 @@
-"""Default options on small tables: `python benchmarks/tables.py FOLDER`.
+"""The `margin` and `wired` rules on tables, with no other option: `python benchmarks/tables.py FOLDER`.
 
 FOLDER holds `pendigits/pendigits.tra` and `.tes` (UCI 81; E. Alpaydin and F. Alimoglu), and
-`wine-quality/winequality-red.csv` (UCI 186; P. Cortez and others), of which every fifth row tests.
+`wine-quality/winequality-red.csv` (UCI 186; P. Cortez and others), of which every fifth row tests. It also
+holds `tables/NAME-train.npz` and `-test.npz` for letter (D. Slate), chess (A. Shapiro) and phoneme (ELENA).
 """
 
 import sys
@@ -24,8 +25,15 @@ if __name__ == "__main__":
         "red wine": [wine[~testing], wine[testing]],
         "digits": [hdloom.read_data(f"digits:{part}") for part in ("train", "test")],
     }
+    for name in ("letter", "phoneme", "chess"):
+        sets[name] = [
+            hdloom.read_data(folder / f"tables/{name}-{part}.npz") for part in ("train", "test")
+        ]
     for name, (train, test) in sets.items():
-        start = time.perf_counter()
-        model = hdloom.train(train)
-        seconds = time.perf_counter() - start
-        print(f"{name}: {model.evaluate(test).accuracy:.1%}, trained in {seconds:.1f} s")
+        for rule in ("margin", "wired"):
+            start = time.process_time()
+            model = hdloom.train(train, rule=rule)
+            seconds, accuracy = time.process_time() - start, model.evaluate(test).accuracy
+            print(
+                f"{name}, {rule}: {accuracy:.1%} at D = {model.dim}, in {seconds:.1f} s", flush=True
+            )
