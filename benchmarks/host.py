@@ -1,5 +1,6 @@
-"""Each verb's CPU seconds on the host: `python benchmarks/host.py [python|cli|scaling|cached|wired|bridge …]`.
+"""Each verb's CPU seconds on the host: `python benchmarks/host.py [PART …]`.
 
+The parts are python, cli, scaling, cached, wired and bridge.
 The data is random, around a mean for each class. One size at a time moves away from the usual case.
 Run it with OMP_NUM_THREADS=1 for one core. The cache starts empty, apart from the simulators.
 """

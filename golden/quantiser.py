@@ -106,10 +106,14 @@ class Quantiser:
         """With two more levels, for readings well below and well above each feature's `bounds`."""
         least, most = np.nan_to_num(bounds[:, slice(None) if self.kept is None else self.kept])
         slack = _RAIL_SLACK * most - _RAIL_SLACK * least
-        low = np.where(slack > 0, np.minimum(least - slack, self.cuts[:, 0]), -_NEVER)
-        high = np.where(slack > 0, np.maximum(most + slack, self.cuts[:, -1]), _NEVER)
+        # A constant has no range, so it goes by its own size, or by the other features' ranges.
+        slack = np.where(
+            slack > 0, slack, np.maximum(_RAIL_SLACK * np.abs(most), np.median(slack) or 1)
+        )
+        low, high = least - slack, most + slack
         return type(self)(
-            np.sort(np.column_stack([low, np.minimum(self.cuts, high[:, None]), high])), self.kept
+            np.sort(np.column_stack([low, self.cuts.clip(low[:, None], high[:, None]), high])),
+            self.kept,
         )
 
     def narrowed(self, x: Numbers, classes: Integers, features: int) -> Self:

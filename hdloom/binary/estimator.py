@@ -68,7 +68,7 @@ class HDClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: i
         classes: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """`fit` at first, and then `hdloom.learn`. The first batch sets the cut points."""
+        """`fit` on the first batch, which needs two classes and sets the cut points; then `learn`."""
         if not hasattr(self, "model_"):
             self.fit(X, y, sample_weight)
         else:

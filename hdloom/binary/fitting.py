@@ -43,8 +43,10 @@ def fit(
     seen = ~held.chosen if tainted is None else ~(held.chosen | tainted)
     scored = held.chosen.any() and np.isin(samples.groups, samples.groups[seen]).all()
     if samples.held is not None and not scored:
+        lacking = samples.only(~np.isin(samples.groups, samples.groups[seen]))
+        problem = f"has {listed(class_labels(lacking))}, which the training data lacks"
         raise InputError(
-            "the validation data has a class that the training data lacks, or overlaps all of one"
+            f"the validation data {problem if len(lacking.x) else 'has no samples to use'}"
         )
     recipe.heads.check_samples(samples)
     recipe.heads.check_enough(int(held.chosen.sum()) * bool(scored))

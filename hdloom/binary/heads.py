@@ -110,6 +110,10 @@ def with_offsets(
 
 def reweighted(model: BinaryModel, weights: Mapping[Label, float]) -> BinaryModel:
     """The model, as if each of these classes were so many times as common."""
+    if strange := [label for label in weights if label not in model.classes]:
+        raise InputError(
+            f"there is a weight for {listed(strange)}, but the classes are {listed(model.classes)}"
+        )
     offsets = np.zeros((len(model.schema.tasks), max(model.schema.row_counts)))
     for own, task in zip(offsets, model.schema.tasks, strict=True):
         costs = -np.log([max(weights.get(label, 1), 1e-300) for label in task.labels])
@@ -146,10 +150,12 @@ def calibrated(
     novelty = np.sort(
         head.novelty(inputs, queries, memory.match(distances), model.dim, memory.absent)
     )
+    # Samples on a rail are unknown whatever the limit, and must not raise it.
+    most = head.most(model.dim, memory.absent)
+    novelty = novelty[novelty < most] if novelty[0] < most else novelty[:1] - 1
     # As in conformal prediction, a new sample is as likely to fall in any of the gaps between these.
     rank = min(len(novelty), math.ceil((1 - heads.share) * (len(novelty) + 1))) - 1
-    limit = min(int(novelty[rank]), head.most(model.dim, memory.absent) - 1)
-    return replace(model, unknown=replace(head, limit=limit))
+    return replace(model, unknown=replace(head, limit=int(novelty[rank])))
 
 
 def inherited(

@@ -60,7 +60,11 @@ def learn(
         model = replace(
             model, schema=model.schema.model_copy(update={"tasks": (), "split": False}), states=()
         )
-    data = model.samples(data, labelled=model.schema.target != "normal", part="train")
+    data = model.samples(data, labelled=model.schema.target == "class", part="train")
+    if model.schema.target == "cluster":  # Each sample joins its nearest cluster.
+        data = replace(
+            data, labels=model.decision_function(replace(data, tasks=None)).argmax(axis=1)
+        )
     for column, values in data.unknown.items():
         raise InputError(
             f"column {column!r} has {listed(values)}, for which the model has no input; {_AFRESH}"

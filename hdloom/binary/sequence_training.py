@@ -9,11 +9,11 @@ from hdloom.binary.fitting import fit
 from hdloom.binary.leaks import overlapping, sharing_rows
 from hdloom.binary.recipe import Recipe, Trained
 from hdloom.data.dataset import Dataset
-from hdloom.data.sampling import hold_out
+from hdloom.data.sampling import HeldOut, hold_out
 from hdloom.data.tasks import Split, TaskSamples, sort_into_tasks
 from hdloom.data.windows import pieces, windows
 from hdloom.errors import InputError, check_range
-from hdloom.golden.bits import unpack
+from hdloom.golden.bits import Bits, unpack
 from hdloom.golden.ngram import NGramEncoder
 from hdloom.golden.quantiser import Quantiser
 from hdloom.models.alphabet import Alphabet
@@ -100,13 +100,16 @@ def _on_windows(
         target=recipe.heads.target,
     )
     samples = samples._replace(schema=samples.schema.model_copy(update={"stride": stride}))
-    held = hold_out(samples, -np.arange(len(samples.x)))
-    singles = (
-        held.parted if samples.sources is not None or samples.held is not None else held.chosen
-    )
-    tainted = (
-        overlapping(singles, steps, stride) if uncut else sharing_rows(samples, singles, steps)
-    )
+
+    def parted(samples: TaskSamples) -> tuple[HeldOut, Bits]:
+        """The windows to hold out, and those that overlap them."""
+        held = hold_out(samples, -np.arange(len(samples.x)))
+        singles = held.chosen if samples.sources is None and samples.held is None else held.parted
+        return held, overlapping(singles, steps, stride) if uncut else sharing_rows(
+            samples, singles, steps
+        )
+
+    held, tainted = parted(samples)
     seen = ~(held.chosen | tainted)
     fill, quantiser, step = calibrate(samples, seen if seen.any() else ~seen, recipe, steps=steps)
     encoder = NGramEncoder(recipe.dim, n, steps, step.scattered(recipe.rng))
@@ -114,6 +117,6 @@ def _on_windows(
         np.tile(fill, steps),
         Trained(Quantiser(np.tile(quantiser.cuts, (steps, 1))), encoder),
     )
-    return fit(
-        _classed(samples, recipe, fill, trained), recipe, fill, trained, held=held, tainted=tainted
-    )
+    if recipe.heads.clusters:
+        held, tainted = parted(samples := _classed(samples, recipe, fill, trained))
+    return fit(samples, recipe, fill, trained, held=held, tainted=tainted)

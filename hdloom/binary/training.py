@@ -86,7 +86,7 @@ def train(
     labelled = heads.target in ("class", "value")
     data = data if isinstance(data, Dataset) else read_data(data, signal=signal, labelled=labelled)
     if validation is not None:
-        data = _with_validation(data, validation, signal=signal, labelled=labelled)
+        data = _with_validation(data, validation, signal=signal)
     data = data.checked()
     if data.is_text or (ngram, window, stride) != (None, None, None):
         if features is not None:
@@ -111,9 +111,9 @@ def train(
     return replace(model, remarks=(*model.remarks, *_about_counters(samples)))
 
 
-def _with_validation(data: Dataset, source: Data, *, signal: bool, labelled: bool) -> Dataset:
+def _with_validation(data: Dataset, source: Data, *, signal: bool) -> Dataset:
     if not isinstance(source, Dataset):
-        like = data.table or data.x.shape[1]
+        like, labelled = data.table or data.x.shape[1], data.labels is not None
         source = read_data(source, like=like, signal=signal, labelled=labelled, part="test")
     return data.with_validation(rearranged(source, data.table) if data.table else source)
 

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import logging
+import math
 import re
 import sys
 import time
@@ -29,13 +30,17 @@ class Progress(logging.Handler):
             self._status.update(Text(record.getMessage()))
             self._status.start()
             return
-        now = time.monotonic()
-        if record.levelno > logging.INFO or now >= self._quiet_until.get(record.msg, 0):
-            self._quiet_until[record.msg] = now + _QUIET_SECONDS
+        now, kind = (
+            time.monotonic(),
+            record.msg if record.levelno == logging.INFO else record.getMessage(),
+        )
+        if now >= self._quiet_until.get(kind, 0):
+            self._quiet_until[kind] = now + _QUIET_SECONDS
             self._console.print(Text(record.getMessage()), soft_wrap=True)
 
     def flush(self) -> None:
         self._status.stop()
+        self._quiet_until.clear()
 
 
 progress = Progress()
@@ -53,7 +58,10 @@ def report(result: Any, lines: Iterable[object], *, as_json: bool) -> None:
 
 def answer_lines(model: Any, answers: list[Any]) -> list[Any]:
     """Labels as they are, or a regression's numbers without meaningless digits."""
-    return [f"{value:.7g}" for value in answers] if model.schema.target == "value" else answers
+    if model.schema.target != "value":
+        return answers
+    decimals = max(0, 2 - math.floor(math.log10(model.value.scale)))
+    return [f"{value:.{decimals}f}" for value in answers]
 
 
 def complain(message: object) -> None:

@@ -96,7 +96,7 @@ def learn(
     """Add samples, classes or tasks to a model, without its old data."""
     check_model_output(output)
     loaded = hdloom.load(model)
-    samples = loaded.read_data(data, labelled=loaded.schema.target != "normal", **reading(context))
+    samples = loaded.read_data(data, labelled=loaded.schema.target == "class", **reading(context))
     grown = hdloom.learn(
         loaded, samples, task=task_id, split=split, forget=forget, seed=seed, port=port, baud=baud
     )

@@ -106,7 +106,7 @@ def before_and_after(progress: "Progress | None") -> Part:
     if not progress:
         return {}, []
     before, after, samples, held = progress
-    which = "held-out samples of the new data" if held else "new samples, which it has now learned"
+    which = "held-out samples of the new data" if held else "new samples, too few to hold any out"
     fields = {"accuracy_before": before, "accuracy_after": after, "scored_samples": samples}
     return fields | {"held_out": held}, [
         f"Accuracy {before:.2%} before and {after:.2%} after, on {samples:,} {which}"

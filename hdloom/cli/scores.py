@@ -2,6 +2,7 @@
 
 import csv
 import io
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from hdloom.models.binary import BinaryModel
 from hdloom.models.model import Model
 from hdloom.models.scoring import Fit, Score
 
-_TERMINAL_CLASSES, _PICTURE_CLASSES, _NAME_WIDTH = 16, 40, 24
+_TERMINAL_CLASSES, _PICTURE_CLASSES, _JSON_CLASSES, _NAME_WIDTH = 16, 40, 256, 24
 
 
 def _inert(label: Label) -> Label:
@@ -54,6 +55,8 @@ def summary(score: Score | Fit) -> Part:
         name: getattr(score, name)
         for name in ("accuracy", "samples", "balanced_accuracy", "per_class")
     }
+    if len(score.labels) <= _JSON_CLASSES:
+        fields |= {"labels": score.labels, "confusion": score.confusion.tolist()}
     return fields, [
         f"Accuracy {score.accuracy:.2%} on {score.samples:,} samples",
         f"Balanced accuracy {score.balanced_accuracy:.2%}, the mean of the classes' recalls",
@@ -124,5 +127,6 @@ def save_confusion(score: Score | Fit, path: Path) -> None:
     axes.set_xticks(range(len(shown)), labels, rotation=90 * turned, parse_math=False)
     axes.set_yticks(range(len(shown)), labels, parse_math=False)
     axes.set(xlabel="Answer", ylabel="True class", title=f"Accuracy {score.accuracy:.2%}")
-    figure.savefig(picture := io.BytesIO(), format=form, dpi=150)
+    with warnings.catch_warnings(action="ignore"):  # It warns of each letter that its font lacks.
+        figure.savefig(picture := io.BytesIO(), format=form, dpi=150)
     write_files({path: picture.getvalue()})

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, dropwhile, islice
+from itertools import chain, dropwhile, islice, takewhile
 from typing import TextIO
 
 import numpy as np
@@ -54,6 +54,7 @@ def read_cells(file: TextIO, *, spaces: bool = True, only: str | None = None) ->
     if separator == "," and _has_decimal_commas(lines, only):
         separator, width = "\t", 1
 
+    lines = _with_bare_header(lines, separator, width)
     blocks, done = list[Cells](), 0
     while lines:
         if not done or not (block := _plain_block(lines, separator, width, done)):
@@ -71,6 +72,18 @@ def read_cells(file: TextIO, *, spaces: bool = True, only: str | None = None) ->
     while frame.width > 1 and not (frame[:, -1] != "").any():  # A separator ends every line.
         frame = frame[:, :-1]
     return Cells(frame, np.concatenate([block.lines for block in blocks]))
+
+
+def _with_bare_header(head: list[str], separator: str, width: int) -> list[str]:
+    """NumPy writes a header as a comment: words, one for each column, right above the numbers."""
+    last = sum(1 for _ in takewhile(lambda line: line.startswith("# "), head)) - 1
+    if not 0 <= last < len(head) - 1:
+        return head
+    rows = [cells for _, cells in _rows([head[last][2:], head[last + 1]], separator)[0]]
+    has_numbers = [any(as_number(cell) is not None for cell in row) for row in rows]
+    if has_numbers != [False, True] or len(rows[0]) != width or not all(map(str.strip, rows[0])):
+        return head
+    return [*head[:last], head[last][2:], *head[last + 1 :]]
 
 
 def _has_decimal_commas(head: list[str], name: str | None) -> bool:

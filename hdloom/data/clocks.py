@@ -16,12 +16,14 @@ from hdloom.errors import InputError
 
 _TIME = re.compile(
     r"t|(.* )?(time|timestamp|stamp|ts|date|datetime|epoch|millis|micros|secs?|seconds|elapsed"
-    r"|uptime|ticks?|clock)( .*)?"
+    r"|uptime|ticks?|clock|[mun]s)( .*)?"
 )
 _ROW = re.compile(
     r"|unnamed 0|index level 0|n|nr|no|sample|(.* )?(id|idx|index|row|seq|sequence|serial|counter"
     r"|frame|(sample|record|row|line|serial) (no|nr|num|number))"
 )
+_PACKED_DATE = re.compile(r"(19[5-9]|20\d)\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
+_ENOUGH_RUNS = 10
 _UNIX_SECONDS = 1e9, 2.2e9
 
 
@@ -45,6 +47,13 @@ def _is_unix_time(values: NDArray[np.float64]) -> bool:
     )
 
 
+def _wraps_round(values: NDArray[np.float64]) -> bool:
+    """Nearly always rising by one same step, through many values, as a counter that overflows."""
+    steps = np.diff(values[:2000])
+    step = np.median(steps) if len(steps) >= ENOUGH_ROWS else 0
+    return bool(step > 0 and np.isclose(steps, step).mean() > 0.96)
+
+
 def keeps_time(grid: Grid, column: Column, *, signal: bool) -> bool:
     """A column of dates, or one that has the name of a clock and behaves as one.
 
@@ -52,6 +61,8 @@ def keeps_time(grid: Grid, column: Column, *, signal: bool) -> bool:
     """
     if not grid.is_numeric(column):
         return all(map(DATE.fullmatch, grid.sample(column) or [""]))
+    if all(map(_PACKED_DATE.fullmatch, grid.sample(column) or [""])):
+        return True
     if not _TIME.fullmatch(words := _words(column.name)):
         return signal and follows_rows(grid.numbers(column))
     values = grid.numbers(column)
@@ -73,20 +84,33 @@ def numbers_rows(grid: Grid, column: Column) -> bool:
     if np.nansum((values := grid.numbers(column)) % 1):
         return False
     if not grid.is_unique(column):
-        return follows_rows(values)
+        return follows_rows(values) or _wraps_round(values)
     dense = np.ptp(values) < 2 * grid.rows
     return bool(dense or not words or words.endswith(" id") or _mostly_one_way(values))
 
 
 def looks_like_a_counter(grid: Grid, column: Column) -> bool:
-    """Whatever its name: it follows the rows, is a Unix time, or has every whole number once."""
+    """Whatever its name: it follows the rows, wraps round, is a Unix time, or has each number once."""
     if grid.rows < ENOUGH_ROWS:
         return False
-    if follows_rows(values := grid.numbers(column)) or _is_unix_time(values):
+    if (
+        follows_rows(values := grid.numbers(column))
+        or _is_unix_time(values)
+        or _wraps_round(values)
+    ):
         return True
     return bool(
         np.ptp(values) == grid.rows - 1 and not (values % 1).any() and grid.is_unique(column)
     )
+
+
+def names_recordings(grid: Grid, column: Column, label: Column) -> bool:
+    """Whether a column has many values, each in one run of rows that share a label, as a file's name."""
+    runs = (cells := grid.cells(column)).rle_id()
+    if not _ENOUGH_RUNS <= runs[-1] + 1 == cells.n_unique():
+        return False
+    labels = grid.cells(label)
+    return bool(2 * labels.n_unique() < runs[-1] and (labels.rle_id().diff() <= runs.diff()).all())
 
 
 def split_at_restarts(

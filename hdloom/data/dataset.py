@@ -143,11 +143,13 @@ class Dataset:
         return cls(np.array(list(x), TEXT)[:, None], sample_shape=(1,), table=_TEXTS)
 
     @classmethod
-    def _from_numbers(cls, x: ArrayLike) -> Self:
+    def _from_numbers(cls, x: Any) -> Self:
         try:
-            values = np.asarray(x)
+            values = (
+                np.ma.filled(x.astype(float), np.nan) if np.ma.isMaskedArray(x) else np.asarray(x)
+            )
             if values.dtype == object:
-                values = np.where(_is_missing(values), np.nan, values).astype(np.float64)
+                values = np.where(is_missing(values), np.nan, values).astype(np.float64)
         except (TypeError, ValueError) as error:
             raise InputError(f"x is not an array of numbers: {error}") from error
         if values.dtype.kind not in "biuf":
@@ -230,7 +232,7 @@ def check_size(samples: int, features: int) -> None:
         raise InputError(f"the data has {samples * features:,} values; the limit is {MAX_VALUES:,}")
 
 
-def _is_missing(values: NDArray[np.object_]) -> NDArray[np.bool_]:
+def is_missing(values: NDArray[np.object_]) -> NDArray[np.bool_]:
     """`None`, NaN, or pandas's `NA`, which refuses to say whether it equals itself."""
     missing = (v is None or type(v).__name__ == "NAType" or v != v for v in values.flat)
     return np.fromiter(missing, bool).reshape(values.shape)
@@ -248,7 +250,7 @@ def per_sample(what: str, values: ArrayLike, samples: int) -> NDArray[np.generic
     if names.dtype.kind == "S":
         names = np.strings.decode(names, "utf-8", "replace")
     if names.dtype == object:
-        missing = _is_missing(names)
+        missing = is_missing(names)
         names = np.array(names.tolist())
     else:
         missing = ~np.isfinite(names) if names.dtype.kind == "f" else np.zeros(1, bool)

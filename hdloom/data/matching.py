@@ -1,12 +1,40 @@
 """Putting the columns of a data set that was read by itself where a model has them."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from hdloom.data import names
-from hdloom.data.dataset import Dataset, Table
+from hdloom.data.dataset import Dataset, Table, is_missing
 from hdloom.errors import InputError
+
+
+def from_columns(x: Any, like: Table | None) -> Dataset:
+    """An array as samples; or of a DataFrame, the columns that are features of the table `like`."""
+    present = list(getattr(x, "columns", ()))
+    if not (like and like.named and present and all(isinstance(name, str) for name in present)):
+        return Dataset.from_arrays(x)
+    places, parts, unknown = names.find_columns([c.name for c in like.features], present), [], {}
+    for column, place in zip(like.features, places, strict=True):
+        if place is None:
+            raise InputError(
+                f"the model needs a column {column.name!r}, or an array in its own order"
+            )
+        values = np.asarray(x[present[place]])
+        if column.text:
+            return Dataset.from_arrays(values.tolist())
+        if column.categories:
+            found = names.find(texts := values.astype(str), column.categories, exact=column.exact)
+            unknown[column.name] = np.unique(
+                texts[(found < 0) & ~is_missing(values.astype(object))]
+            ).tolist()
+            parts.append(np.equal.outer(found, range(len(column.categories))))
+        else:
+            parts.append(Dataset.from_arrays(values[:, None]).x)
+    samples, strangers = np.hstack(parts, dtype=np.float64), {k: v for k, v in unknown.items() if v}
+    table = like.model_copy(update={"signal": True})
+    return Dataset(samples, sample_shape=samples.shape[1:], table=table, unknown=strangers)
 
 
 def rearranged(data: Dataset, like: Table) -> Dataset:

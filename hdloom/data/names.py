@@ -52,6 +52,9 @@ def usual_spellings(counts: Counter[str]) -> dict[str, str]:
     """
     commonest, usual = dict[str, str](), {}
     for name, count in counts.most_common():
+        if re.fullmatch(r"-?\d\.\d{6,}e\+\d\d", name) and not float(name) % 1:  # As NumPy saves 3.
+            usual[name] = commonest.setdefault(whole := str(int(float(name))), whole)
+            continue
         form = re.sub(r"^(-?\d+)\.0+$", r"\1", caseless(name) if len(name) > 1 else name)
         usual[name] = other = commonest.setdefault(form, name)
         if name != other and as_number(name) is None and not _is_slip(name, other, counts):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdloom.data.clocks import keeps_time, looks_like_a_counter, numbers_rows
+from hdloom.data.clocks import keeps_time, looks_like_a_counter, names_recordings, numbers_rows
 from hdloom.data.dataset import Column
 from hdloom.data.grid import LABEL_NAMES, Grid
 from hdloom.errors import InputError
@@ -75,7 +75,7 @@ def evident_label(grid: Grid, free: list[Column]) -> Column | None:
 
 
 def feature_columns(
-    grid: Grid, free: list[Column], *, trusted: list[Column]
+    grid: Grid, free: list[Column], *, trusted: list[Column], label: Column | None
 ) -> tuple[list[Column], dict[Column, str]]:
     """The features among the `free` columns, and why the others are none.
 
@@ -92,6 +92,12 @@ def feature_columns(
                     f"label away; give --ignore {column.name!r}, or --keep it if it is a measurement"
                 )
         elif categories := grid.categories(column):
+            is_suspect = len(free) > 1 and not column.exact and column not in trusted
+            if is_suspect and label and names_recordings(grid, column, label):
+                raise InputError(
+                    f"column {column.name!r} looks like the name of a recording, which gives the label "
+                    f"away; give --recording {column.name!r}, or --ignore or --keep it"
+                )
             features.append(column.model_copy(update={"categories": categories}))
         else:
             texts.append(column)

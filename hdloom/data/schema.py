@@ -28,6 +28,8 @@ class Schema(BaseModel, frozen=True):
     """If samples are windows of a recording's rows, the rows from one's start to the next's."""
     target: Literal["class", "normal", "cluster", "value"] = "class"
     """What it was trained to give: a label, whether a sample is normal, a cluster, or a number."""
+    normal_labels: tuple[Label, ...] = ()
+    """For a model of normal data, any labels that its training samples had."""
 
     @property
     def is_text(self) -> bool:

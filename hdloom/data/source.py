@@ -51,6 +51,10 @@ def read_data(
     columns out, and `keep` makes features of those that look like counters. The cells of `names` are
     names exactly as spelled, even `NA` or `1.5`. `missing` are more spellings of a missing value.
     """
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"data is a path or a Dataset, not a {type(source).__name__}; see Dataset.from_arrays"
+        )
     given = os.fspath(source)
     stem, _, suffix = given.rpartition(":")
     has_parts = suffix in ("train", "test") or stem.lower().endswith((".xlsx", ".xlsm"))

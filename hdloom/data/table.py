@@ -1,6 +1,7 @@
 """From a table to a data set, either to train on or for a model that knows its columns."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -79,7 +80,7 @@ def read_table(
                 dropped | dict.fromkeys(features, "not the text"),
             )
         elif like is None:
-            features, texts = feature_columns(grid, features, trusted=kept)
+            features, texts = feature_columns(grid, features, trusted=kept, label=roles.label)
             dropped |= texts
         elif len(features) != like:
             raise InputError(f"the model takes {like} features, and it has {len(features)} columns")
@@ -87,6 +88,9 @@ def read_table(
     label, task, recording = (column and spelled(column) for column in roles[:3])
     if given is None and label and labelled:
         given = grid.names(label)
+    elif given is None and label and not (model and grid.named):
+        with suppress(InputError):  # They are not needed, but can show that columns are misplaced.
+            given = grid.names(label)
     table = Table(
         width=grid.width,
         named=grid.named,

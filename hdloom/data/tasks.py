@@ -72,6 +72,8 @@ def sort_into_tasks(
         task = None if task is None else per_sample("task", task, len(data))[~blank]
         data = data[~blank].checked()
     if schema.target == "normal" or (schema.target == "cluster" and not schema.tasks):
+        if schema.target == "normal" and data.labels is not None:
+            data, schema = _only_normal(data, schema)
         data = replace(data, labels=np.full(len(data), NORMAL))
     labels = data.require_labels()
     values, least = None, 2 if schema.target == "class" else 1
@@ -131,6 +133,16 @@ def sort_into_tasks(
     recordings = data.recordings
     sources = None if recordings is None else np.unique(recordings, return_inverse=True)[1]
     return TaskSamples(schema, data.x, tasks, rows, sources, data.held, values).only(tasks >= 0)
+
+
+def _only_normal(data: Dataset, schema: Schema) -> tuple[Dataset, Schema]:
+    """Note the training samples' labels as normal, and drop validation samples that have others."""
+    labels = data.require_labels()
+    normal = _extended(schema.normal_labels, labels if data.held is None else labels[~data.held])
+    if len(normal) > 1:
+        _log.warning("Taking all of the labels %s as normal", listed(normal))
+    kept = names.find(labels, normal) >= 0
+    return data[kept], schema.model_copy(update={"normal_labels": tuple(normal[:MAX_CLASSES])})
 
 
 def numbers(labels: NDArray[np.generic]) -> NDArray[np.float64]:

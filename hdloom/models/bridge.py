@@ -19,7 +19,7 @@ from hdloom.golden.bits import Floats, Integers, Numbers, batches
 from hdloom.golden.bridge import Precision
 from hdloom.golden.codebook import Codebook
 from hdloom.models.extractor import Extractor
-from hdloom.models.file import Stored
+from hdloom.models.file import Stored, require_shapes
 from hdloom.models.model import Model
 from hdloom.models.projection import Projection
 from hdloom.models.weights import quantise
@@ -177,6 +177,7 @@ class BridgeModel(Model):
                 if name.startswith(prefix)
             }
 
+        require_shapes(stored, codes=(schema.row_counts[0], stored["codes"].shape[-1]))
         projections = {}
         for number, block in enumerate(stored["blocks"]):
             image, parts = block["image"], under(f"block{number}.")

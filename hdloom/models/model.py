@@ -13,11 +13,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from hdloom.data import names
 from hdloom.data.dataset import Dataset, Label, Table, per_sample
-from hdloom.data.matching import rearranged
+from hdloom.data.matching import from_columns, rearranged
 from hdloom.data.ranges import Bounds, mostly_outside
 from hdloom.data.schema import Schema, find_tasks
 from hdloom.data.source import Data, read_data
-from hdloom.data.tasks import UNKNOWN, numbers
+from hdloom.data.tasks import NORMAL, UNKNOWN, numbers
 from hdloom.data.windows import windows
 from hdloom.errors import InputError, listed
 from hdloom.files import StrPath, write_files
@@ -166,7 +166,17 @@ class Model(ABC):
             return lambda counts: Fit.of(values, self.labels(counts, tasks))
         found, codes = np.unique(labels, return_inverse=True)
         if self.schema.target == "cluster":
-            return lambda rows: Score.of(codes, _commonest(codes, rows), found.tolist())
+            unknown, known = max(self.schema.row_counts), [*found.tolist(), UNKNOWN]
+            return lambda rows: Score.of(
+                codes, np.where(rows < unknown, _commonest(codes, rows), len(found)), known
+            )
+        if self.schema.target == "normal":
+            is_normal = (
+                names.find(labels, list(dict.fromkeys([NORMAL, *self.schema.normal_labels]))) >= 0
+            )
+            if not (is_normal.any() or self.schema.normal_labels or UNKNOWN in found.tolist()):
+                raise InputError(f"no sample is labelled {NORMAL!r}, so it is not clear which are")
+            return lambda told: Score.of((~is_normal).astype(int), told, [NORMAL, UNKNOWN])
         rows = self.right_rows(data, tasks)
         truth = columns[tasks, rows]
         truth = truth if self.rejects else np.where(rows < 0, len(self.classes) + 1 + codes, truth)
@@ -183,6 +193,15 @@ class Model(ABC):
 
     def _check_values(self, data: Dataset) -> None:
         """Refuse a sample that says nothing, and warn of values unlike those of training."""
+        by_position = data.table and not data.table.named and data.labels is not None
+        if by_position and self.schema.target == "class" and not self.rejects:
+            found = np.unique(data.require_labels())
+            is_numbers = len(found) > 1 and None not in map(names.as_number, found.tolist())
+            if is_numbers and (names.find(found, self.classes) < 0).all():
+                raise InputError(
+                    f"by position, the labels would be {listed(found.tolist(), 3)}, which are not the "
+                    "model's; if the file has a column too many, remove it or add a header"
+                )
         for column, values in data.unknown.items():
             _log.warning("The model does not know %s in column %r", listed(values), column)
         if (blank := data.blank()).any():
@@ -198,11 +217,11 @@ class Model(ABC):
 
     def samples(self, x: ArrayLike | Data, *, labelled: bool, part: str) -> Dataset:
         """Samples in the model's own layout, from an array, a data set or a file."""
+        table = self.schema.table
         if isinstance(x, str | os.PathLike):
             data = self.read_data(x, labelled=labelled, part=part)
         else:
-            data = x if isinstance(x, Dataset) else Dataset.from_arrays(x)
-        table = self.schema.table
+            data = x if isinstance(x, Dataset) else from_columns(x, table)
         if data.checked().is_text != self.schema.is_text:
             ours, theirs = ("numbers", "text") if data.is_text else ("text", "numbers")
             raise InputError(f"the model takes {ours}, and the data is {theirs}")

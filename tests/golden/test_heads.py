@@ -29,8 +29,8 @@ def test_hand_worked_offsets_and_value():
     assert (memory.absent, Value(10, 0.5)(np.array([0, 3])).tolist()) == (9, [10, 11.5])
 
 
-def test_rails_are_well_beyond_the_range_and_a_constant_has_none():
+def test_rails_are_well_beyond_the_range():
     x = np.column_stack([np.arange(11.0), np.ones(11)])
     quantiser = Quantiser.quantiles(x, 2).with_rails(np.array([x.min(axis=0), x.max(axis=0)]))
-    levels = quantiser(np.array([[-4, -9], [-2, 1], [12, 1], [14, 9]], float))
-    assert levels.tolist() == [[0, 1], [1, 1], [2, 1], [3, 1]]
+    levels = quantiser(np.array([[-4, -9], [-2, 1], [12, 2], [14, 9]], float))
+    assert levels.tolist() == [[0, 0], [1, 1], [2, 1], [3, 3]]

@@ -39,6 +39,8 @@ def read(tmp_path):
         ("timestamp", range(1_700_000_000, 1_700_000_060), "keeps time"),
         ("when", [f"2026-01-01 10:00:{n:02}" for n in range(60)], "keeps time"),
         ("day", [f"{n % 28 + 1} Mar 2026" for n in range(60)], "keeps time"),
+        ("ymd", [20260301 + n // 20 for n in range(60)], "keeps time"),
+        ("seq", [n % 32 for n in range(60)], "numbers the rows"),
         ("Time (s)", [n / 10 for n in range(60)], "keeps time"),
         ("sample_id", range(100, 160), "numbers the rows"),
         ("PassengerId", [f"p{n}" for n in range(60)], "numbers the rows"),
@@ -56,6 +58,13 @@ def test_clocks_and_counters_are_dropped_and_shown(cli, tmp_path, name, values, 
     [
         ({"odo": range(60)}, "--ignore 'odo', or --keep", {"keep": "odo"}, 2),
         ({"odo": range(60)}, "looks like a counter", {"ignore": ["odo"]}, 1),
+        ({"odo": [n % 32 for n in range(60)]}, "looks like a counter", {"ignore": "odo"}, 1),
+        (
+            {"file": [f"r{n // 5}" for n in range(60)]},
+            "--recording 'file'",
+            {"recording": "file"},
+            1,
+        ),
         ({"adc": ["<LOD", *NOISE[1:]]}, "--missing='<LOD'", {"missing": "<LOD"}, 2),
         ({"adc": ["-", *NOISE[1:]]}, "--missing='-'", {"missing": ["-"]}, 2),
         ({"len": [f"{n} mm" for n in NOISE]}, "is not a number", {"ignore": "len"}, 1),
@@ -133,6 +142,31 @@ def test_every_format_gives_the_same_samples(read, tmp_path, monkeypatch):
         data = hdloom.read_data(source)
         np.testing.assert_array_equal(data.x, wanted.x)
         assert data.labels.tolist() == wanted.labels.tolist()
+
+
+@pytest.mark.parametrize("separator", " ,")
+def test_numpy_s_header_and_labels(tmp_path, separator):
+    rows = np.column_stack([np.arange(60) % 2, NOISE, NOISE[::-1]])
+    np.savetxt(
+        tmp_path / "t.txt", rows, delimiter=separator, header=separator.join(["label", "a", "b"])
+    )
+    data = hdloom.read_data(tmp_path / "t.txt")
+    assert (data.table.feature_names, data.labels.tolist()[:2]) == (["a", "b"], ["0", "1"])
+
+
+def test_a_frame_may_have_categories_and_other_columns(read):
+    columns = {"x": NOISE, "mode": ["on", "off", "idle"] * 20, "label": LABELS}
+    model = hdloom.train(data := read(table(**columns)), dim=64)
+    np.testing.assert_array_equal(
+        model.read(pl.DataFrame(columns), None, labelled=False)[0].x, data.x
+    )
+
+
+def test_an_index_column_without_a_header_is_not_taken_for_a_feature(read, tmp_path):
+    model = hdloom.train(read(PLAIN), dim=64)
+    (tmp_path / "p.csv").write_text("0,0.5,0.25\n1,0.1,0.75\n")
+    with pytest.raises(hdloom.InputError, match="a column too many"):
+        model.predict(tmp_path / "p.csv")
 
 
 def test_a_model_never_replaces_another_kind_of_file(cli, tmp_path):

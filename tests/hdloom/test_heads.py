@@ -210,3 +210,23 @@ def test_scalers_are_folded_into_the_cut_points(tmp_path):
     )
     with pytest.raises(hdloom.InputError, match="'pca' is a PCA"):
         hdloom.from_sklearn(make_pipeline(PCA(), hdloom.HDClassifier(dim=64)).fit(x[1:], y[1:]))
+
+
+def test_one_class_knows_its_own_label_and_its_limit_ignores_faults(rng):
+    x = rng.normal(size=(400, 1)) + rng.normal(0, 0.1, (400, 2))
+    faults = np.vstack([x[:40] * [1, -1], np.full((6, 2), 99)])
+    labels = ["idle"] * 100 + ["fault"] * 40 + ["idle"] * 6
+    validation = Dataset.from_arrays(np.vstack([x[300:], faults]), labels)
+    model = hdloom.train(
+        Dataset.from_arrays(x[:300], ["idle"] * 300), one_class=True, validation=validation
+    )
+    recalls = model.evaluate(validation).per_class
+    assert recalls["normal"] > 0.85 and recalls["unknown"] > 0.7
+
+
+def test_clusters_learn_without_labels_and_unknown_is_no_cluster(rng):
+    y = np.arange(300) % 3
+    data = Dataset.from_arrays(rng.normal(5 * y[:, None], 1, (300, 2)), np.array(list("abc"))[y])
+    model = hdloom.learn(hdloom.train(data, clusters=3, reject=0.1, dim=256), data)
+    score = model.evaluate(Dataset.from_arrays(data.x + 500 * (y == 1)[:, None], data.labels))
+    assert model.classes == [0, 1, 2] and score.per_class["b"] == 0 < score.per_class["a"]

@@ -53,7 +53,7 @@ def places(node, route=()):
 
 
 @settings(max_examples=400)
-@given(st.integers(0, 11), st.data())
+@given(st.integers(0, 30), st.data())
 def test_a_model_with_wrong_metadata_is_refused_or_works(path, seed, data):
     """The checksum is made afresh, as by a program that writes the format badly."""
     rng = np.random.default_rng(seed)

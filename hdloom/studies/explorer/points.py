@@ -38,7 +38,6 @@ class Point:
     rule: str
     dim: int
     levels: int | None
-    memory: str | None
     status: str
     accuracy: float | None = None
     """On validation data."""
@@ -48,6 +47,7 @@ class Point:
     clock_mhz: float | None = None
     samples_per_second: float | None = None
     reason: str | None = None
+    memory: str | None = None
 
     @property
     def setting(self) -> Setting:
@@ -75,7 +75,7 @@ def foldings(model: BinaryModel, setting: Setting, board: str, luts: int | None)
         design, cost = target.design, estimate(target.design, target.board)
         mhz = target.first_mhz
         return Point(
-            *setting,
+            **setting._asdict(),
             status="estimated",
             folding=design.folding_text,
             luts=cost.luts,

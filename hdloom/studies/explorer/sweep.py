@@ -188,7 +188,7 @@ def _screened(
         try:
             found = steps.screen(few, setting, options, board, luts)
         except CheckFailed as failure:
-            found = [Point(*setting, "skipped", reason=str(failure))]
+            found = [Point(**setting._asdict(), status="skipped", reason=str(failure))]
         else:
             if not any(map(goal.fast_enough, found)):
                 found = [replace(found[0], status="skipped", reason="too slow, by estimate")]
