@@ -18,6 +18,7 @@ from hdloom.rtl.pipeline import (
     index,
     require_positive,
     select,
+    wire,
 )
 from hdloom.rtl.ram import LOAD, RamShape
 from hdloom.rtl.skid import QuickQueue
@@ -177,15 +178,13 @@ class WiredClassifier(wiring.Component):
     def _count(self, m: Module, query: Value, cuts: Cuts) -> list[Value]:
         """The distance of each class."""
         shape, classes = self._shape, sum(self._shape.row_counts)
-        bits = Cat(query, Const(0, -len(query) % classes))
+        bits = [*query, *[Const(0)] * (-len(query) % classes)]
         levels = [next(cuts) for _ in range(shape.tree_levels(self._family))]
         counts = []
         for n in range(classes):
-            columns = [bits[n::classes]]
-            if shape.offsets:
-                ones, *higher = Const(shape.offsets[n], len(shape.heights))
-                columns = [Cat(columns[0], ones), *higher]
-            counts.append(compress(m, columns, self._family, levels))
+            offset = [*Const(shape.offsets[n], len(shape.heights))] if shape.offsets else []
+            ones = wire(m, Cat(bits[n::classes], offset[:1]), name=f"class{n}")
+            counts.append(compress(m, [ones, *offset[1:]], self._family, levels))
         return counts
 
     def _choose(self, m: Module, counts: list[Value], task: Value, cuts: Cuts) -> list[Value]:

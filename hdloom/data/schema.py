@@ -1,11 +1,11 @@
 """What goes into a model and what comes out, in the user's terms."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from hdloom.data import names
 from hdloom.data.dataset import Label, Table
@@ -19,7 +19,7 @@ class Task(BaseModel, frozen=True):
 
 
 class Schema(BaseModel, frozen=True):
-    sample_shape: tuple[int, ...]
+    sample_shape: Annotated[tuple[int, ...], Field(min_length=1)]
     table: Table | None = None
     tasks: tuple[Task, ...]
     split: bool = False

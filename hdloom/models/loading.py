@@ -26,7 +26,11 @@ def load(path: StrPath) -> Model:
     try:
         model = _KINDS[kind](Schema.model_validate(stored["schema"]), stored)
         require_shapes(stored, bounds=(2, model.features))
-        model = replace(model, bounds=stored.get("bounds"), temperature=stored.get("temperature"))
+        model = replace(
+            model,
+            bounds=stored.get("bounds"),
+            temperature=float(stored.get("temperature", 0)) or None,
+        )
         # One sample shows whether the parts of it fit together.
         sample = np.array([[""]]) if model.schema.is_text else model.fill[None]
         last = np.array([len(model.schema.tasks) - 1])

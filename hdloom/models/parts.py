@@ -87,14 +87,23 @@ class _Codec(NamedTuple):
     restore: Callable[[Stored], Any]
 
 
+def _typed(value: Any, kind: object) -> Any:
+    """A stored value, if it is of a field's type: a plain number, or else an array."""
+    if not isinstance(value, kind if kind in (bool, int, float) else np.ndarray):
+        raise TypeError(f"{value!r} is not of the type {kind}")
+    return value
+
+
 def _fields(kind: type, prefix: str) -> _Codec:
     """For a dataclass of arrays and plain values, each kept as `prefix.field`."""
-    keys = {f"{prefix}.{field.name}": field.name for field in fields(kind)}
+    keys = {f"{prefix}.{field.name}": field for field in fields(kind)}
     return _Codec(
         kind,
         next(iter(keys)),
-        lambda part: {key: getattr(part, name) for key, name in keys.items()},
-        lambda stored: kind(**{name: stored[key] for key, name in keys.items()}),
+        lambda part: {key: getattr(part, field.name) for key, field in keys.items()},
+        lambda stored: kind(
+            **{field.name: _typed(stored[key], field.type) for key, field in keys.items()}
+        ),
     )
 
 
