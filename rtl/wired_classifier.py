@@ -150,7 +150,8 @@ class WiredClassifier(wiring.Component):
         distances = self._count(m, query, cuts)
         if len(shape.row_counts) > 1:
             distances = self._choose(m, distances, at[cuts.cycles].task, cuts)
-        distances = [each[: len(self.o.p.distance)] for each in distances]
+        width = len(self.o.p.distance)
+        distances = [Cat(each, Const(0, width))[:width] for each in distances]
         m.d.comb += [
             self.distances.valid.eq(at[cuts.cycles].valid),
             self.distances.p.eq(Cat(distances)),

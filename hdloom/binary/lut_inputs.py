@@ -102,7 +102,7 @@ class Inputs:
         order = hierarchy.leaves_list(hierarchy.linkage(levels.T[best], "average"))
         places = np.full((len(weights), 1), -(_PATCH**2))
         places[best[order], 0] = np.arange(len(best))
-        return weights * (relevance[:, None] + 0.01) * (places >= 0), places
+        return weights * (relevance[:, None] ** 2 + 1 / len(levels)) * (places >= 0), places
 
 
 def _standard(values: NDArray[np.number]) -> NDArray[np.float32]:

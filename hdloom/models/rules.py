@@ -30,7 +30,12 @@ RULES = {
         512, (128, 256, 512, 1024), trains_encoder=True, wide_levels=8, needs_torch=True
     ),
     "wired": Rule(
-        None, (150, 300, 600, 1200), trains_encoder=True, memories=("wired", "ram"), image_shift=1
+        None,
+        (150, 300, 600, 1200),
+        trains_encoder=True,
+        wide_levels=8,
+        memories=("wired", "ram"),
+        image_shift=1,
     ),
 }
 """A model whose rule is not among them was imported, and has no counters to go on learning with."""

@@ -107,6 +107,14 @@ def test_so_do_the_kinds_that_format_2_added(name):
     )
 
 
+@pytest.mark.parametrize("name", ["reject-3", "wired-3", "wired-ram-3", "regress-3"])
+def test_and_those_that_format_3_added(name):
+    folder = Path(__file__).parents[1] / "stored_models"
+    wanted = json.loads((folder / "predictions-3.json").read_text())
+    answers = hdloom.load(folder / f"{name}.hdloom").predict(wanted["x"]).tolist()
+    assert answers == pytest.approx(wanted[name])
+
+
 @pytest.mark.parametrize("name", ["margin-1", "learned-1", "windows-2", "kept-2"])
 def test_a_stored_model_is_saved_again_whole_and_can_go_on_learning(name, tmp_path, rng):
     path = Path(__file__).parents[1] / "stored_models" / f"{name}.hdloom"
