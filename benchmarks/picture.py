@@ -1,4 +1,4 @@
-"""Draws `docs/speed.svg` from the first table of `docs/results.md`: `python benchmarks/picture.py`."""
+"""Draws `docs/speed.svg` from the table of blocks in `docs/results.md`: `python benchmarks/picture.py`."""
 
 from itertools import groupby
 from pathlib import Path
@@ -11,7 +11,8 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 def comparisons() -> dict[str, list[tuple[str, float]]]:
     """For each block, its designs and their scores."""
-    table = (DOCS / "results.md").read_text().split("\n\n|")[1].split("\n\n")[0]
+    section = (DOCS / "results.md").read_text().split("## Blocks")[1]
+    table = section.split("\n\n|")[1].split("\n\n")[0]
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines()[2:]]
     return {
         block: [(row[1], float(row[-1].replace(",", ""))) for row in group]
