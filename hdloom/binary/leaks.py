@@ -1,12 +1,31 @@
 """Which training samples are too closely related to those that are held out."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from hdloom.data.sampling import HeldOut, hold_out
 from hdloom.data.tasks import TaskSamples
-from hdloom.golden.bits import Bits
+from hdloom.golden.bits import Bits, Integers
 
 _RUN = 8
 """So many rows in a row seldom recur by chance, even from a coarse converter."""
+
+
+class Parts(NamedTuple):
+    """The samples that score a model, and those that it must not see either."""
+
+    held: HeldOut
+    tainted: Bits
+
+
+def parted_windows(samples: TaskSamples, ranks: Integers, steps: int, stride: int | None) -> Parts:
+    """Hold out windows from the lowest `ranks` on. Those that came already cut have no `stride`."""
+    held = hold_out(samples, ranks)
+    singles = held.chosen if samples.sources is None and samples.held is None else held.parted
+    if stride is None:
+        return Parts(held, sharing_rows(samples, singles, steps))
+    return Parts(held, overlapping(singles, steps, stride))
 
 
 def overlapping(held: Bits, steps: int, stride: int) -> Bits:

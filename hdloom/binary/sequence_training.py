@@ -6,14 +6,14 @@ from numpy.typing import NDArray
 from hdloom.binary.clustering import clustered
 from hdloom.binary.encoding import calibrate, encode
 from hdloom.binary.fitting import fit
-from hdloom.binary.leaks import overlapping, sharing_rows
+from hdloom.binary.leaks import Parts, parted_windows
 from hdloom.binary.recipe import Recipe, Trained
 from hdloom.data.dataset import Dataset
-from hdloom.data.sampling import HeldOut, hold_out
+from hdloom.data.sampling import hold_out
 from hdloom.data.tasks import Split, TaskSamples, sort_into_tasks
 from hdloom.data.windows import pieces, windows
 from hdloom.errors import InputError, check_range
-from hdloom.golden.bits import Bits, unpack
+from hdloom.golden.bits import unpack
 from hdloom.golden.ngram import NGramEncoder
 from hdloom.golden.quantiser import Quantiser
 from hdloom.models.alphabet import Alphabet
@@ -35,7 +35,7 @@ def train_on_sequences(
 ) -> BinaryModel:
     if recipe.rule.trains_encoder:
         raise InputError(
-            "sequences are learned by the rules margin and bundle, and not with --regress"
+            "n-grams are learned by the rules margin and bundle, and not with --regress"
         )
     if data.is_text and (stride, recipe.levels) != (None, None):
         raise InputError("--stride and --levels do not apply to text")
@@ -101,13 +101,8 @@ def _on_windows(
     )
     samples = samples._replace(schema=samples.schema.model_copy(update={"stride": stride}))
 
-    def parted(samples: TaskSamples) -> tuple[HeldOut, Bits]:
-        """The windows to hold out, and those that overlap them."""
-        held = hold_out(samples, -np.arange(len(samples.x)))
-        singles = held.chosen if samples.sources is None and samples.held is None else held.parted
-        return held, overlapping(singles, steps, stride) if uncut else sharing_rows(
-            samples, singles, steps
-        )
+    def parted(samples: TaskSamples) -> Parts:
+        return parted_windows(samples, -np.arange(len(samples.x)), steps, stride if uncut else None)
 
     held, tainted = parted(samples)
     seen = ~(held.chosen | tainted)

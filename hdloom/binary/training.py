@@ -1,25 +1,19 @@
 """Training a binary HDC model."""
 
-import importlib
 import operator
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
-from hdloom.binary.clustering import clustered, comparable
-from hdloom.binary.counting import check_counters
-from hdloom.binary.encoding import calibrate
-from hdloom.binary.fitting import fit
 from hdloom.binary.heads import Heads
-from hdloom.binary.recipe import Recipe, Trained
+from hdloom.binary.recipe import Recipe
+from hdloom.binary.sample_training import train_on_samples
 from hdloom.binary.sequence_training import train_on_sequences
-from hdloom.data.dataset import MAX_FEATURES, Dataset
+from hdloom.binary.signal_training import front_end_kind, train_on_signals
+from hdloom.data.dataset import Dataset
 from hdloom.data.matching import rearranged
-from hdloom.data.missing import filled
 from hdloom.data.pictures import is_image
 from hdloom.data.ranges import follows_rows
-from hdloom.data.sampling import hold_out
 from hdloom.data.source import Data, read_data
 from hdloom.data.tasks import Split, TaskSamples, sort_into_tasks
 from hdloom.errors import InputError, check_range, check_seed, listed, require_torch
@@ -27,9 +21,6 @@ from hdloom.models.binary import BinaryModel
 from hdloom.models.rules import RULES
 
 MAX_DIM = 1 << 17
-_FEW_HELD_OUT, _TOO_MUCH_TO_LOSE = 2000, 0.05
-"""An encoder is slow to train, so few samples are held out of it, and it is trained again on all
-only if they are more than this share."""
 
 
 def train(
@@ -44,6 +35,7 @@ def train(
     features: int | None = None,
     shift: int | None = None,
     epochs: int | None = None,
+    front_end: str | None = None,
     ngram: int | None = None,
     window: int | None = None,
     stride: int | None = None,
@@ -61,8 +53,10 @@ def train(
     and `shift`: pixels by which to move images about. The `memory` after a wired encoder is `wired`
     or `ram`. `features` keeps only that many, the most telling ones, which makes the core smaller.
 
-    Texts, samples of the shape `(steps, channels)` with `ngram`, and rows with `window` are
-    sequences. A sample is then `window` characters, or `window` rows from every `stride`.
+    A sample of text is `window` characters, and one of a signal is `window` rows from every `stride`.
+    Sounds, and rows with a `window`, go through the `front_end` that does best on held-out samples,
+    unless one is named: `stats`, `bank` or `counts`. With `ngram` they are sequences, as texts are.
+    Samples of the shape `(steps, channels)` are windows if they are given one of those options.
 
     `reject` is the share of samples like these that the model may call `unknown`. `balanced` makes
     rare classes count as much as common ones. `one_class` and `clusters` need no labels, and
@@ -88,26 +82,24 @@ def train(
     if validation is not None:
         data = _with_validation(data, validation, signal=signal)
     data = data.checked()
+    if (kind := front_end_kind(data, front_end, ngram, window)) != "none":
+        if shift:
+            raise InputError("--shift is for images, and not for a signal")
+        return train_on_signals(
+            data, split, recipe, kind, window=window, stride=stride, features=features
+        )
     if data.is_text or (ngram, window, stride) != (None, None, None):
         if features is not None:
             raise InputError("--features does not apply to sequences")
         return train_on_sequences(data, split, recipe, ngram=ngram, window=window, stride=stride)
 
     samples = sort_into_tasks(data, split, target=heads.target)
-    shape, classes = samples.schema.sample_shape, clusters or sum(samples.schema.row_counts)
-    heads.check_samples(samples)
+    shape = samples.schema.sample_shape
     if shift and len(shape) < 2:
         raise InputError(f"--shift needs images, and these samples have the shape {shape}")
     shift = usual.image_shift * is_image(shape) if shift is None else shift
     check_range("shift", shift, 0, min(shape[:2]) // 2)
-    check_range("features", 1 if features is None else features, 1, MAX_FEATURES)
-    if memory == "wired" and 0 < size < classes:
-        raise InputError(
-            f"a wired memory needs a dimension for each of its {classes} classes, not {size}"
-        )
-    if clusters:
-        samples = clustered(samples, comparable(samples.x), clusters, recipe.rng)
-    model = _on_samples(samples, recipe._replace(shift=shift), features)
+    model = train_on_samples(samples, recipe._replace(shift=shift), features)
     return replace(model, remarks=(*model.remarks, *_about_counters(samples)))
 
 
@@ -116,43 +108,6 @@ def _with_validation(data: Dataset, source: Data, *, signal: bool) -> Dataset:
         like, labelled = data.table or data.x.shape[1], data.labels is not None
         source = read_data(source, like=like, signal=signal, labelled=labelled, part="test")
     return data.with_validation(rearranged(source, data.table) if data.table else source)
-
-
-def _on_samples(samples: TaskSamples, recipe: Recipe, features: int | None) -> BinaryModel:
-    ranks = recipe.rng.random(len(samples.x))
-    held = (
-        hold_out(samples, ranks, _FEW_HELD_OUT)
-        if recipe.rule.trains_encoder
-        else hold_out(samples, ranks)
-    )
-    fill, quantiser, encoder = calibrate(samples, ~held.chosen, recipe, features=features)
-    if not recipe.rule.trains_encoder:
-        return fit(samples, recipe, fill, Trained(quantiser, encoder), held=held)
-    recipe.heads.check_enough(int(held.chosen.sum()))
-    trainer = importlib.import_module(
-        f"hdloom.binary.{recipe.rule_name}"
-    )  # They are slow to import.
-
-    @cache
-    def fitted(recipe: Recipe, *, on_all: bool = False) -> BinaryModel:
-        """A model whose encoder has not seen the held-out samples, unless it is trained `on_all`."""
-        check_counters(samples.schema, recipe.dim)
-        seen = samples.only(~held.chosen | on_all)
-        trained = trainer.fit(seen._replace(x=filled(seen.x, fill)), quantiser, recipe)
-        return fit(samples, recipe, fill, trained, held=held)
-
-    def score(recipe: Recipe) -> float | None:
-        return figures[0] if (figures := fitted(recipe).validation) else None
-
-    recipe = recipe._replace(dim=recipe.dim or trainer.best_dim(samples, recipe, score))
-    model = fitted(recipe)
-    has_own_heads = model.unknown or model.memory.offsets is not None  # They suit no other encoder.
-    if held.chosen.mean() <= _TOO_MUCH_TO_LOSE or has_own_heads or samples.held is not None:
-        return model
-    whole = fitted(recipe, on_all=True)
-    return replace(
-        whole, validation=model.validation, trial=model.trial, temperature=model.temperature
-    )
 
 
 def _about_counters(samples: TaskSamples) -> list[str]:

@@ -38,6 +38,7 @@ def explore(
     features: o.Features = None,
     shift: o.Shift = None,
     epochs: o.Epochs = None,
+    front_end: o.FrontEnd = None,
     ngram: o.NGram = None,
     window: o.Window = None,
     stride: o.Stride = None,
@@ -54,7 +55,8 @@ def explore(
     from hdloom.studies.explorer.workers import workers
 
     samples = training_data(context)
-    training = "split", "features", "shift", "epochs", "ngram", "window", "stride", "seed"
+    training = "split", "features", "shift", "epochs", "seed"
+    signals = "front_end", "ngram", "window", "stride"
     heads = "reject", "balanced", "one_class", "clusters", "regress"
     with workers(scheduler, jobs) as executor:
         result = hdloom.explore(
@@ -70,7 +72,7 @@ def explore(
             builds=builds,
             executor=executor,
             source=[data, *flags(reading(context))],
-            **{name: context.params[name] for name in (*training, *heads)},
+            **{name: context.params[name] for name in (*training, *signals, *heads)},
         )
     lines = [f"Report     {result.report}, with {len(result.points)} points"]
     if best := result.recommended:

@@ -61,7 +61,14 @@ Shift = Annotated[
     int | None, Option("--shift", metavar="PIXELS", help="Move images about while learning them.")
 ]
 Epochs = Annotated[int | None, Option("--epochs", help="Epochs of the learned or the wired rule.")]
-NGram = Annotated[int | None, Option("--ngram", help="Steps that a sequence binds together: 3.")]
+FrontEnd = Annotated[
+    str | None,
+    Option("--front-end", help="For a signal: auto (the usual one), stats, bank, counts or none."),
+]
+NGram = Annotated[
+    int | None,
+    Option("--ngram", help="Steps to bind together: 3 for text. A signal then has no front end."),
+]
 Window = Annotated[
     int | None, Option("--window", help="Rows of a signal, or characters of a text, in a sample.")
 ]

@@ -101,7 +101,8 @@ _PER_SAMPLE = "x", "labels", "tasks", "recordings", "held"
 @dataclass(frozen=True)
 class Dataset:
     x: NDArray[Any]
-    """`(samples, features)`; NaN is a missing value. Texts are one column of strings."""
+    """`(samples, features)`; NaN is a missing value. Texts are one column of strings, and sounds
+    one of arrays `(rows, channels)`."""
     labels: NDArray[np.generic] | None = None
     tasks: NDArray[np.generic] | None = None
     sample_shape: tuple[int, ...] = ()
@@ -113,6 +114,10 @@ class Dataset:
     """For each column, the values that were none of its categories, and so set no feature."""
     held: NDArray[np.bool_] | None = None
     """If the user has set some samples aside for validation, which they are."""
+    rate: int | None = None
+    """If the samples are sounds, their rows in a second."""
+    framed: bool = False
+    """Whether the features are those that a model's front end has made."""
 
     @classmethod
     def from_arrays(
@@ -195,6 +200,8 @@ class Dataset:
 
     def with_validation(self, other: Self) -> Self:
         """These samples, and then `other`, which are marked as `held`."""
+        if self.rate != other.rate:
+            raise InputError("the validation data and the training data must be sound at one rate")
         if (self.sample_shape, self.is_text) != (other.sample_shape, other.is_text):
             raise InputError(
                 f"the validation samples have the shape {other.sample_shape}, not {self.sample_shape}"

@@ -13,6 +13,7 @@ from hdloom.data.arrays import find_idx, read_idx_pair, read_npy, read_npz
 from hdloom.data.choices import Choices
 from hdloom.data.dataset import Dataset, Table
 from hdloom.data.named import NAMES, read_named
+from hdloom.data.sounds import read_sounds, sound_files
 from hdloom.data.texts import is_lines, read_lines, read_text_folder, text_files
 from hdloom.errors import InputError
 from hdloom.files import StrPath
@@ -41,7 +42,7 @@ def read_data(
     signal: bool = False,
     part: str = "train",
 ) -> Dataset:
-    """Read a table, a NumPy file, a folder of IDX or text files, a named set, or `-` for stdin.
+    """Read a table, a NumPy file, a folder of IDX, text or WAV files, a named set, or `-` for stdin.
 
     A name or a folder may end in `:train` or `:test`, and otherwise gives `part`. A workbook may end
     in `:SHEET`. `labels` is a second file that has the labels. `like` is a model's `layout`. The rows
@@ -125,6 +126,8 @@ def _read_untabled(
 ) -> Dataset | None:
     """The data at `path`, or `None` if that is a table. `piece` is what followed a colon."""
     has_idx, suffix = any(path.glob("*idx*")), path.suffix.lower()
+    if not piece and sound_files(path):
+        return read_sounds(path)
     if str(path).lower() in NAMES and not (path.is_file() or has_idx or text_files(path)):
         return read_named(str(path).lower(), piece or part)
     if path.is_dir() and not piece and not has_idx and text_files(path):

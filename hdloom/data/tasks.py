@@ -48,9 +48,10 @@ class TaskSamples(NamedTuple):
         return self.tasks * MAX_CLASSES + self.rows
 
     def only(self, chosen: Bits) -> "TaskSamples":
-        if chosen.all():
-            return self
-        arrays: list[Any] = [None if each is None else each[chosen] for each in self[1:]]
+        return self if chosen.all() else self.at(np.flatnonzero(chosen))
+
+    def at(self, places: Integers) -> "TaskSamples":
+        arrays: list[Any] = [None if each is None else each[places] for each in self[1:]]
         return TaskSamples(self.schema, *arrays)
 
 
@@ -64,6 +65,8 @@ def sort_into_tasks(
 ) -> TaskSamples:
     """Tasks come from `split`, `task` or the data. They extend those of a model's `schema`."""
     data = data.checked() if isinstance(data, Dataset) else read_data(data)
+    if data.rate:
+        raise InputError("sound files need a front end, which only a binary model has")
     schema = schema or Schema(
         sample_shape=data.sample_shape, table=data.table, tasks=(), target=target
     )

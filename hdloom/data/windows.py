@@ -8,12 +8,21 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from hdloom.data.dataset import Dataset, check_size
 from hdloom.errors import InputError, listed
+from hdloom.golden.bits import Integers
 
 _log = logging.getLogger(__name__)
 
 
 def windows(rows: Dataset, steps: int, stride: int, *, one_label: bool) -> Dataset:
-    """Every `stride` rows, a sample of `steps` rows that has the label of the middle one.
+    """A sample of `steps` rows at each of `window_starts`, with the label of the middle one."""
+    starts = window_starts(rows, steps, stride, one_label=one_label)
+    check_size(len(starts), steps * rows.x.shape[1])
+    x = sliding_window_view(rows.x, steps, axis=0).swapaxes(1, 2)[starts]
+    return replace(rows[starts + steps // 2], x=x.reshape(len(x), -1), sample_shape=x.shape[1:])
+
+
+def window_starts(rows: Dataset, steps: int, stride: int, *, one_label: bool) -> Integers:
+    """Every `stride`-th row of each recording that has `steps` rows from there on.
 
     A recording ends wherever the recording or the task changes, or with `one_label`, the label.
     """
@@ -35,10 +44,7 @@ def windows(rows: Dataset, steps: int, stride: int, *, one_label: bool) -> Datas
             "Leaving out %d rows in runs that are shorter than a window%s", short.sum(), labels
         )
     into = np.arange(len(rows)) - np.repeat(edges[:-1], lengths)
-    starts = np.flatnonzero((into % stride == 0) & (into + steps <= np.repeat(lengths, lengths)))
-    check_size(len(starts), steps * rows.x.shape[1])
-    x = sliding_window_view(rows.x, steps, axis=0).swapaxes(1, 2)[starts]
-    return replace(rows[starts + steps // 2], x=x.reshape(len(x), -1), sample_shape=x.shape[1:])
+    return np.flatnonzero((into % stride == 0) & (into + steps <= np.repeat(lengths, lengths)))
 
 
 def pieces(texts: Dataset, steps: int) -> Dataset:

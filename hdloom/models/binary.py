@@ -1,7 +1,7 @@
-"""A trained binary HDC model: a quantiser, an encoder, a memory and perhaps a head."""
+"""A trained binary HDC model: perhaps a front end, a quantiser, an encoder, a memory and perhaps a head."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -25,6 +25,7 @@ from hdloom.golden.wired import WiredEncoder, WiredMemory
 from hdloom.models.alphabet import Alphabet
 from hdloom.models.counters import TaskState, dump_states, restore_states, votes
 from hdloom.models.file import Stored
+from hdloom.models.front_end import FrontEnd
 from hdloom.models.model import Model
 from hdloom.models.parts import dump_parts, restore_parts
 from hdloom.models.request import Request
@@ -50,6 +51,8 @@ class BinaryModel(Model):
     encoder: AnyEncoder
     memory: AssociativeMemory | WiredMemory
     states: tuple[TaskState, ...]
+    front_end: FrontEnd | None = field(default=None, kw_only=True)
+    """For a signal, what makes the features that the quantiser takes."""
     unknown: Unknown | None = None
     """The head that tells samples unlike those of training."""
     value: Value | None = None
@@ -73,6 +76,8 @@ class BinaryModel(Model):
         return self.quantiser.features
 
     def shaped(self, data: Dataset, *, training: bool) -> Dataset:
+        if self.front_end:
+            return self.front_end.shaped(data, self.schema.stride or 1, training=training)
         if isinstance(self.quantiser, Alphabet) and isinstance(self.encoder, NGramEncoder):
             return self.quantiser.shaped(data, self.encoder.n, training=training)
         return super().shaped(data, training=training)

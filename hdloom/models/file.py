@@ -16,7 +16,7 @@ from hdloom.files import StrPath, check_writable
 
 FORMAT_VERSION = 3
 """Each version only adds to the one before. 2 has the kind `sequence` and the array `kept`; 3 has
-`bounds`, each task's clusters, and more about a table's columns."""
+`bounds`, each task's clusters, front ends, wired parts, heads, and more about a table's columns."""
 
 _SIGNATURE = b'"__metadata__":{"hdloom":'
 

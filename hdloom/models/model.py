@@ -243,6 +243,8 @@ class Model(ABC):
 
     def shaped(self, data: Dataset, *, training: bool) -> Dataset:
         """The data as samples. Those of a signal are windows of its rows."""
+        if data.rate:
+            raise InputError("this model has no front end, so it cannot take sound files")
         steps, stride = self.schema.sample_shape[0], self.schema.stride
         if stride and data.x.shape[1] * steps == self.features and len(data.sample_shape) < 2:
             return windows(data, steps, stride, one_label=training)

@@ -17,6 +17,7 @@ from hdloom.golden.quantiser import Quantiser
 from hdloom.golden.wired import WiredEncoder, WiredMemory
 from hdloom.models.alphabet import Alphabet
 from hdloom.models.file import Stored, require_shapes
+from hdloom.models.front_end import KINDS, FrontEnd
 
 MAX_STEPS, MAX_NGRAM = 4096, 16
 
@@ -107,7 +108,26 @@ def _fields(kind: type, prefix: str) -> _Codec:
     )
 
 
+def _front_end(name: str) -> _Codec:
+    """For a front end whose extractor is of the kind with this name."""
+    extractor = _fields(KINDS[name], name)
+
+    def dump(part: FrontEnd) -> Stored:
+        if part.kind != name:
+            return {}
+        sizes = {size: getattr(part, size) for size in ("steps", "frames", "relative", "rate")}
+        return {"front_end": sizes, "scaling": part.scaling} | extractor.dump(part.extractor)
+
+    def restore(stored: Stored) -> FrontEnd:
+        part = FrontEnd(extractor.restore(stored), stored["scaling"], **stored["front_end"])
+        require_shapes(stored, scaling=(2, part.channels), fill=(part.features,))
+        return part
+
+    return _Codec(FrontEnd, extractor.mark, dump, restore)
+
+
 _SLOTS = {
+    "front_end": [*map(_front_end, KINDS)],
     "quantiser": [
         _Codec(Quantiser, "cuts", _dump_cuts, lambda s: Quantiser(s["cuts"], s.get("kept"))),
         _Codec(
