@@ -27,6 +27,8 @@ class Unknown:
     """Whether a sample that lies between two classes counts as more novel."""
     top_rail: int
     """If not 0, this level and level 0 mean a reading beyond the training range."""
+    share: float = 0.05
+    """Of samples like those of training, how many `limit` was set to reject."""
 
     def most(self, dim: int, absent: int) -> int:
         """The novelty of a sample with such a reading, which is above that of any other."""

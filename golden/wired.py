@@ -1,4 +1,4 @@
-"""The wired encoder, and the memory that is only wires. Twin: `rtl.wired`.
+"""The wired encoder, and the memory that is only wires. Twin: `rtl.wired_classifier`.
 
 pin[j][k]   = level[feature[j][k]] > threshold[j][k]
 query[j]    = table[j][pin[j][0] + 2 pin[j][1] + 4 pin[j][2] + 8 pin[j][3]]

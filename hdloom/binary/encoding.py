@@ -24,7 +24,7 @@ from hdloom.models.rules import Rule
 
 _log = logging.getLogger(__name__)
 
-MAX_LEVELS = 256
+MAX_LEVELS, _VALUE_BINS = 256, 8
 
 
 def usual_levels(x: Numbers, rule: Rule, classes: int = 2) -> int:
@@ -72,7 +72,11 @@ def calibrate(
     if has_rails:
         quantiser = quantiser.with_rails(bounds_of(samples.x[among].reshape(-1, len(fill))))
     if features is not None and features < len(fill):
-        quantiser = quantiser.narrowed(x, samples.groups[chosen], features)
+        told = samples.groups[chosen]
+        if samples.values is not None:
+            values = samples.values[chosen, None]
+            told = Quantiser.quantiles(values, _VALUE_BINS)(values)[:, 0]
+        quantiser = quantiser.narrowed(x, told, features)
     # The IDs are wired into a bitstream, so they must depend on the seed and not on the data.
     encoder = Encoder.random(
         len(quantiser.cuts), even_segments(dim or 1, levels), np.random.default_rng([seed, 1])

@@ -51,6 +51,11 @@ class HDClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: i
         return tags
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        return self._fit(X, y, sample_weight, [])
+
+    def _fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, to_come: list[Any]
+    ) -> Self:
         if isinstance(self.class_weight, str) and self.class_weight != "balanced":
             raise InputError(f"class_weight is 'balanced' or a mapping, not {self.class_weight!r}")
         data, self.classes_ = self._samples(X, y, sample_weight, first=True)
@@ -58,7 +63,7 @@ class HDClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: i
             name: getattr(self, name) for name in ("rule", "memory", "dim", "levels", "epochs")
         }
         model = train(data, **options, balanced=self.class_weight == "balanced", seed=self._seed())
-        self.model_: BinaryModel = self._weighted(model)
+        self.model_: BinaryModel = self._weighted(model, to_come)
         return self
 
     def partial_fit(
@@ -70,10 +75,12 @@ class HDClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: i
     ) -> Self:
         """`fit` on the first batch, which needs two classes and sets the cut points; then `learn`."""
         if not hasattr(self, "model_"):
-            self.fit(X, y, sample_weight)
+            self._fit(X, y, sample_weight, [] if classes is None else np.unique(classes).tolist())
         else:
             data, found = self._samples(X, y, sample_weight, first=False)
-            self.model_ = self._weighted(learn(self.model_, data, seed=self._seed()))
+            self.model_ = self._weighted(
+                learn(self.model_, data, seed=self._seed()), self.classes_.tolist()
+            )
             self.classes_ = np.union1d(self.classes_, found)
         if classes is not None:
             if len(strange := np.setdiff1d(self.classes_, classes)):
@@ -108,9 +115,12 @@ class HDClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: i
         scores = np.pad(self.model_.decision_function(x), [(0, 0), (0, 1)], constant_values=-np.inf)
         return scores[:, names.find(self.classes_, self.model_.classes)]
 
-    def _weighted(self, model: BinaryModel) -> BinaryModel:
-        weights = self.class_weight
-        return reweighted(model, weights) if isinstance(weights, Mapping) else model
+    def _weighted(self, model: BinaryModel, declared: list[Any]) -> BinaryModel:
+        """The weight of a `declared` class waits until the model has met it."""
+        if not isinstance(weights := self.class_weight, Mapping):
+            return model
+        waiting = set(declared) - set(model.classes)
+        return reweighted(model, {each: weights[each] for each in weights.keys() - waiting})
 
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):

@@ -17,7 +17,7 @@ from hdloom.models.binary import BinaryModel
 from hdloom.models.calibration import fit_offsets, fit_temperature
 from hdloom.models.counters import TaskState
 
-_USUAL_SHARE, _REHEARSED = 0.05, 10_000
+_USUAL_SHARE, _REHEARSED, _LEAST_REHEARSED = 0.05, 10_000, 100
 _PROTOTYPES, _MOST_PER_CLASS, _LEAST_PER_CLASS = 96, 16, 2
 MIN_RAIL_LEVELS = 8
 """With fewer levels, two cannot be spared for readings beyond the training range."""
@@ -114,6 +114,8 @@ def reweighted(model: BinaryModel, weights: Mapping[Label, float]) -> BinaryMode
         raise InputError(
             f"there is a weight for {listed(strange)}, but the classes are {listed(model.classes)}"
         )
+    if not all(0 <= weight < math.inf for weight in weights.values()):
+        raise InputError("a class's weight must be a number, and not negative")
     offsets = np.zeros((len(model.schema.tasks), max(model.schema.row_counts)))
     for own, task in zip(offsets, model.schema.tasks, strict=True):
         costs = -np.log([max(weights.get(label, 1), 1e-300) for label in task.labels])
@@ -143,19 +145,28 @@ def calibrated(
     levels, typical = model.quantiser.levels, prototypes(model.states, model.dim)
     has_rails = levels >= MIN_RAIL_LEVELS and not model.schema.is_text
     weighs_lead = bool(len(typical)) and min(memory.row_counts) > 1
-    head = Unknown(0, typical, weighs_lead, (levels - 1) * has_rails)
-    inputs = np.concatenate(
-        [model.to_core(samples.x[each]) for each in batches(len(queries), model.core_inputs)]
-    )
-    novelty = np.sort(
-        head.novelty(inputs, queries, memory.match(distances), model.dim, memory.absent)
-    )
+    head = Unknown(0, typical, weighs_lead, (levels - 1) * has_rails, float(heads.share))
+    limit = _limit(model, head, _inputs(model, samples), queries, samples.tasks)
+    return replace(model, unknown=replace(head, limit=limit))
+
+
+def _inputs(model: BinaryModel, samples: TaskSamples) -> Integers:
+    some = batches(len(samples.x), model.core_inputs)
+    return np.concatenate([model.to_core(samples.x[each]) for each in some])
+
+
+def _limit(
+    model: BinaryModel, head: Unknown, inputs: Integers, queries: Packed, tasks: Integers
+) -> int:
+    """The novelty that the head's share of samples like these will exceed."""
+    memory = model.memory
+    match = memory.match(memory.distances(queries, tasks))
+    novelty = np.sort(head.novelty(inputs, queries, match, model.dim, memory.absent))
     # Samples on a rail are unknown whatever the limit, and must not raise it.
     most = head.most(model.dim, memory.absent)
     novelty = novelty[novelty < most] if novelty[0] < most else novelty[:1] - 1
     # As in conformal prediction, a new sample is as likely to fall in any of the gaps between these.
-    rank = min(len(novelty), math.ceil((1 - heads.share) * (len(novelty) + 1))) - 1
-    return replace(model, unknown=replace(head, limit=int(novelty[rank])))
+    return int(novelty[min(len(novelty), math.ceil((1 - head.share) * (len(novelty) + 1))) - 1])
 
 
 def inherited(
@@ -186,3 +197,34 @@ def refitted(model: BinaryModel, old: BinaryModel, rng: np.random.Generator) -> 
             model, unknown=replace(old.unknown, prototypes=prototypes(model.states, model.dim))
         )
     return model
+
+
+def recalibrated(
+    model: BinaryModel,
+    trial: BinaryModel,
+    old: BinaryModel,
+    lesson: tuple[TaskSamples, Packed],
+    rng: np.random.Generator,
+) -> BinaryModel:
+    """`model`, with a temperature and a limit that suit the classes and tasks that `old` lacked.
+
+    `trial` is the same but for the `lesson`'s held-out samples. Made-up queries stand in for old ones.
+    """
+    (samples, queries), memory = lesson, trial.memory
+    share = len(queries) / sum(state.samples.sum() for state in trial.states)
+    counts = [max(_LEAST_REHEARSED, int(share * state.samples.sum())) for state in old.states]
+    made = [state.summary.rehearse(n, rng) for state, n in zip(old.states, counts, strict=True)]
+    former = np.arange(len(made)).repeat(counts)
+    every, rows = map(np.concatenate, zip(*made, (queries, samples.rows), strict=True))
+    if old.temperature is not None:
+        distances = memory.distances(every, np.concatenate([former, samples.tasks]))
+        model = replace(model, temperature=fit_temperature(distances, rows, memory.absent))
+    if not (model.unknown and trial.unknown and old.unknown):
+        return model
+    limit = _limit(trial, trial.unknown, _inputs(trial, samples), queries, samples.tasks)
+    if made:  # Made-up queries are too typical to set a limit, but they show how far it must move.
+        stand_ins = np.ones((len(former), 1), np.int64), every[: len(former)], former
+        moved = _limit(trial, trial.unknown, *stand_ins) - _limit(old, old.unknown, *stand_ins)
+        limit = max(limit, old.unknown.limit + moved)
+    most = model.unknown.most(model.dim, memory.absent)
+    return replace(model, unknown=replace(model.unknown, limit=int(np.clip(limit, 0, most - 1))))

@@ -56,10 +56,11 @@ def learn(
         raise InputError("only a binary model can go on learning")
     model.learning_rule()
     check_seed(seed)
+    if model.schema.target == "cluster" and (forget or task is not None or split is not None):
+        raise InputError("clusters are one task, so they take no --forget, --task-id or --split")
     if forget:
-        model = replace(
-            model, schema=model.schema.model_copy(update={"tasks": (), "split": False}), states=()
-        )
+        nothing = {"tasks": (), "split": False, "normal_labels": ()}
+        model = replace(model, schema=model.schema.model_copy(update=nothing), states=())
     data = model.samples(data, labelled=model.schema.target == "class", part="train")
     if model.schema.target == "cluster":  # Each sample joins its nearest cluster.
         data = replace(
@@ -86,9 +87,12 @@ def learn(
     grown = _with_wider_bounds(model, grown, samples, queries, rng)
     trial = _taught(model, samples.only(~held), queries[~held], rng) if spared else grown
     scored = held if spared else np.ones_like(held)
-    before, after = (
-        _accuracy(each, samples.only(scored), queries[scored]) for each in (model, trial)
-    )
+    lesson = samples.only(scored), queries[scored]
+    if grown.schema.row_counts != model.schema.row_counts:
+        grown = heads.recalibrated(grown, trial, model, lesson, rng)
+    if model.schema.target != "class":  # Without labels there is no accuracy.
+        return replace(grown, progress=None)
+    before, after = (_accuracy(each, *lesson) for each in (model, trial))
     return replace(grown, progress=Progress(before, after, int(scored.sum()), bool(spared)))
 
 

@@ -40,6 +40,8 @@ def train_on_samples(
     """`parting` says which to hold out. `features` is how many to keep."""
     recipe.heads.check_samples(samples)
     check_range("features", 1 if features is None else features, 1, MAX_FEATURES)
+    if features is not None and recipe.heads.one_class:
+        raise InputError("--features needs classes to tell apart, and --one-class has none")
     classes = recipe.heads.clusters or sum(samples.schema.row_counts)
     if recipe.memory == "wired" and 0 < recipe.dim < classes:
         raise InputError(

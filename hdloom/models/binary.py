@@ -135,6 +135,8 @@ class BinaryModel(Model):
 
     def learning_rule(self) -> Rule:
         """The rule by which it goes on learning. Raises `InputError` if it cannot."""
+        if self.value:
+            raise InputError("a regression cannot go on learning; train afresh on all the data")
         if isinstance(self.memory, WiredMemory):
             raise InputError("a wired memory cannot go on learning; train with --memory ram")
         if self.rule not in RULES:

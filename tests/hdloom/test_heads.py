@@ -230,3 +230,44 @@ def test_clusters_learn_without_labels_and_unknown_is_no_cluster(rng):
     model = hdloom.learn(hdloom.train(data, clusters=3, reject=0.1, dim=256), data)
     score = model.evaluate(Dataset.from_arrays(data.x + 500 * (y == 1)[:, None], data.labels))
     assert model.classes == [0, 1, 2] and score.per_class["b"] == 0 < score.per_class["a"]
+
+
+@pytest.mark.parametrize("splits", [(None, None), ("0,1", "2,3/4,5/6,7/8,9")])
+def test_the_limit_and_the_temperature_follow_new_classes_and_tasks(splits):
+    train, test = (hdloom.read_data(f"digits:{part}") for part in ("train", "test"))
+    first = hdloom.train(train[train.labels < 2], split=splits[0], dim=512, levels=4, reject=0.05)
+    model = hdloom.learn(first, train[train.labels >= 2], split=splits[1])
+    assert 0.005 < np.mean(model.predict(test) == "unknown") < 0.12
+    chances = model.predict_proba(test)
+    assert abs(chances.max(axis=1).mean() - np.mean(chances.argmax(axis=1) == test.labels)) < 0.06
+
+
+def test_features_are_chosen_by_a_number_too_but_not_for_one_class(rng):
+    x = rng.random((600, 7))
+    data = hdloom.Dataset.from_arrays(x, 2 * x[:, 6] + x[:, 4])
+    model = hdloom.train(data, regress=True, features=2, dim=63, epochs=20)
+    assert model.quantiser.kept.tolist() == [4, 6]
+    with pytest.raises(hdloom.InputError, match="a regression cannot go on learning"):
+        hdloom.learn(model, data)
+    with pytest.raises(hdloom.InputError, match="--one-class has none"):
+        hdloom.train(hdloom.Dataset.from_arrays(x), one_class=True, features=2)
+
+
+def test_lessons_without_labels():
+    train = hdloom.read_data("digits:train")
+    zeros, ones = (train[train.labels == digit] for digit in (0, 1))
+    normal = hdloom.train(zeros, one_class=True, dim=128, levels=4, reject=0.1)
+    changed = hdloom.learn(normal, ones, forget=True)
+    assert (changed.schema.normal_labels, changed.progress) == ((1,), None)
+    with pytest.raises(hdloom.InputError, match="clusters are one task"):
+        hdloom.learn(hdloom.train(train[:200], clusters=3, dim=128), ones, forget=True)
+
+
+def test_a_weight_may_come_before_its_class_and_must_be_a_weight(rng):
+    x = rng.random((300, 4))
+    y, weights = x.argmax(axis=1), {0: 1, 3: 5}
+    estimator = hdloom.HDClassifier(dim=128, class_weight=weights)
+    estimator.partial_fit(x[y < 2], y[y < 2], classes=range(4)).partial_fit(x, y)
+    assert estimator.model_.memory.offsets[0].argmin() == 3
+    with pytest.raises(hdloom.InputError, match="not negative"):
+        hdloom.HDClassifier(dim=128, class_weight={1: np.nan}).fit(x, y)
