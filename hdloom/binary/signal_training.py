@@ -23,7 +23,8 @@ from hdloom.models.front_end import KINDS, FrontEnd, scaling_for
 
 _log = logging.getLogger(__name__)
 
-MIN_STEPS, MAX_STEPS = 8, 1 << 16
+MIN_STEPS, MAX_STEPS = 8, 1 << 15
+"""Any sum over a window fits in 32 bits."""
 _LEAST_ROWS = {"stats": 4, "bank": 32, "counts": 12}
 """In a frame."""
 _MOST_FEATURES, _COUNTS_FEATURES, _LEAST_KERNELS = 1024, 128, 16
@@ -63,7 +64,7 @@ def train_on_signals(
     windows = _Windows(signal, placed, steps, None if is_cut else stride)
     candidates = _candidates(signal, steps, kind, data.rate, recipe.rng)
     best = _best(candidates, windows, recipe)
-    model = windows.train(best.augmented(signal, placed.x[:, 0]), recipe, features)
+    model = windows.train(best.augmented(signal, windows.starts), recipe, features)
     layout = {"sample_shape": shape, "table": data.table, "stride": stride}
     if is_cut and data.table:  # Each row of the table is a whole window.
         layout["stride"] = None
@@ -98,6 +99,10 @@ class _Windows(NamedTuple):
     stride: int | None
     """`None` if they came already cut."""
 
+    @property
+    def starts(self) -> Integers:
+        return self.placed.x[:, 0].astype(np.int64)
+
     def train(self, x: Integers, recipe: Recipe, features: int | None = None) -> BinaryModel:
         """On the features of each window, and then perhaps those of copies."""
         samples = self.placed.at(np.arange(len(x)) % len(self.placed.x))
@@ -114,7 +119,7 @@ class _Windows(NamedTuple):
             ranks += count * recipe.rng.permutation(sources.max() + 1)[sources]
         if self.stride is None:
             whole = self.signal.rows.reshape(len(self.signal.starts), -1)
-            plain = plain._replace(x=whole[self.placed.x[:, 0] // self.steps])
+            plain = plain._replace(x=whole[self.starts // self.steps])
         held, tainted = parted_windows(plain, ranks, self.steps, self.stride)
         held_alone = HeldOut(*(np.pad(each, (0, len(samples.x) - count)) for each in held))
         return Parts(held_alone, np.resize(held.chosen | tainted, len(samples.x)))
@@ -139,6 +144,7 @@ def _candidates(
         yield replace(plain, extractor=even)
         yield replace(plain, extractor=Bank.spaced(32, widening=False))
         yield replace(plain, extractor=widening, frames=8, relative=True)
+        yield replace(plain, extractor=Bank.spaced(24, widening=True), frames=5, relative=True)
 
     def counts() -> Iterator[FrontEnd]:
         starts = rng.permutation(signal.starts)[: 1 + _BIAS_ROWS // steps]
@@ -169,10 +175,10 @@ def _best(candidates: list[FrontEnd], windows: _Windows, recipe: Recipe) -> Fron
     best, highest = candidates[0], -np.inf
     for candidate in candidates:
         _log.info("Trying %s", candidate)
-        x = candidate(windows.signal.rows, placed.x[:, 0])
+        x = candidate(windows.signal.rows, windows.starts)
         rngs = (np.random.default_rng([recipe.seed, trial]) for trial in range(_TRIALS))
         figures = [windows.train(x, quick._replace(rng=rng)).validation for rng in rngs]
-        score = np.mean([each[0] if each else 0 for each in figures])
+        score = sum(each[0] for each in figures if each) / _TRIALS
         _log.debug("%s scores %.3f", candidate, score)
         if score > highest + _WORTHWHILE:
             best, highest = candidate, score

@@ -227,8 +227,8 @@ def block(
     name: Annotated[
         str,
         Argument(
-            help="hamming, task-key, memory, encoder, classifier, ngram, bind, unbind, "
-            "midpoint, bundler, similarity or codebook.",
+            help="hamming, task-key, memory, encoder, classifier, ngram, stats, bank, mel-bank, "
+            "counts, bind, unbind, midpoint, bundler, similarity or codebook.",
             show_default=False,
         ),
     ],
@@ -237,14 +237,15 @@ def block(
     top: Annotated[str | None, Option(help="The name of the Verilog module.")] = None,
     width: Annotated[int | None, _size("Lanes: elements per cycle.")] = None,
     dim: Annotated[int | None, _size("Elements in a vector.")] = None,
-    features: Annotated[int | None, _size("Features in a sample.")] = None,
+    features: Annotated[int | None, _size("Features in a sample, or of a channel.")] = None,
+    channels: Annotated[int | None, _size("Readings in a row of a signal.")] = None,
     levels: Annotated[int | None, _size("Levels per feature.")] = None,
     classes: Annotated[int | None, _size("Rows in the memory.")] = None,
     tasks: Annotated[int | None, _size("Tasks in the memory.")] = None,
     dims: Annotated[int | None, _size("Dimensions encoded at once.")] = None,
     rows: Annotated[int | None, _size("Rows searched at once.")] = None,
     ngram: Annotated[int | None, _size("Steps in an n-gram.")] = None,
-    steps: Annotated[int | None, _size("The most steps in a sequence.")] = None,
+    steps: Annotated[int | None, _size("The most steps in a sequence, or rows in a frame.")] = None,
     inputs: Annotated[int | None, _size("Phases in a bundle.")] = None,
     bits: Annotated[int | None, _size("Bits in a phase.")] = None,
     table_bits: Annotated[int | None, _size("Bits in the sine table.")] = None,

@@ -1,5 +1,6 @@
 """Saving a model, and saying what is in it."""
 
+import math
 from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,7 +33,7 @@ def check_model_output(output: Path) -> None:
 
 def save_and_report(model: "Model", output: Path, samples: int, as_json: bool, *more: Part) -> None:
     model.save(output)
-    parts = [_sizes(model, output, samples), _columns(model.schema.table), *more]
+    parts = [_sizes(model, output, samples), _front_end(model), _columns(model.schema.table), *more]
     parts.append(({"remarks": model.remarks}, list(model.remarks)))
     fields = {name: value for part, _ in parts for name, value in part.items()}
     report(fields, [line for _, lines in parts for line in lines], as_json=as_json)
@@ -44,8 +45,8 @@ def _sizes(model: "Model", output: Path, samples: int) -> Part:
     if model.schema.is_text:
         inputs = f"up to {model.core_inputs} characters"
     elif model.schema.stride:
-        steps = model.schema.sample_shape[0]
-        inputs = f"windows of {steps} rows × {model.features // steps} channels"
+        steps, channels = model.schema.sample_shape[0], math.prod(model.schema.sample_shape[1:])
+        inputs = f"windows of {steps} rows × {channels} channel{'s' * (channels > 1)}"
     elif model.core_inputs < model.features:
         inputs = f"{model.core_inputs} of {inputs}"
     count = "one task" if tasks == 1 else f"{tasks} tasks"
@@ -55,6 +56,12 @@ def _sizes(model: "Model", output: Path, samples: int) -> Part:
     return fields | {"features": model.features, "samples": samples}, [
         f"{output}: {what[model.schema.target]}, {inputs}, D = {model.dim}"
     ]
+
+
+def _front_end(model: "Model") -> Part:
+    if not (part := getattr(model, "front_end", None)):
+        return {}, []
+    return {"front_end": part.kind}, [f"Front end {part}"]
 
 
 def _columns(table: "Table | None") -> Part:

@@ -15,19 +15,22 @@ from hdloom.errors import InputError, as_input_error, check_range
 from hdloom.files import StrPath, check_writable, write_files
 from hdloom.flow.emit import check_module_name
 from hdloom.golden.encoder import even_segments
+from hdloom.golden.front_ends import TAPS, Bank, Counts, Extractor, Stats
 from hdloom.golden.phasor import exact_table_bits
+from hdloom.hardware.front_ends import front_end_block
 from hdloom.rtl.associative_memory import AssociativeMemory, SearchShape
 from hdloom.rtl.bundler import Bundler, BundlerShape
 from hdloom.rtl.chain import Chain
 from hdloom.rtl.codebook import Codebook, CodebookShape, Similarity, SymbolShape
 from hdloom.rtl.encoder import Encoder, EncoderShape
 from hdloom.rtl.family import Family
+from hdloom.rtl.front_end import FrontEnd
 from hdloom.rtl.hamming import HammingDistance
 from hdloom.rtl.ngram import NGramBundler, NGramShape
 from hdloom.rtl.phasor import Bind, Midpoint
 from hdloom.rtl.task_key import TaskKey
 
-MAX_SIZE, MAX_LANES = 1 << 17, 1 << 14
+MAX_SIZE, MAX_LANES, _MOST_CHANNELS = 1 << 17, 1 << 14, 64
 
 
 @dataclass(frozen=True)
@@ -149,6 +152,38 @@ def _ngram(
     )
 
 
+def _stats(family: Family, *, channels: int = 3, steps: int = 128, features: int = 8) -> FrontEnd:
+    check_range("--features", features, 4, 16)
+    return _front_end(Stats(features - 3), steps, channels)
+
+
+def _bank(family: Family, *, channels: int = 1, steps: int = 512, features: int = 32) -> FrontEnd:
+    check_range("--features", features, 3, 128)
+    return _front_end(Bank.spaced(features, widening=False), steps, channels)
+
+
+def _mel_bank(
+    family: Family, *, channels: int = 1, steps: int = 512, features: int = 16
+) -> FrontEnd:
+    check_range("--features", features, 4, 128)
+    return _front_end(Bank.spaced(features, widening=True), steps, channels)
+
+
+def _counts(
+    family: Family, *, channels: int = 1, steps: int = 128, features: int = 84, seed: int = 0
+) -> FrontEnd:
+    check_range("--steps", steps, TAPS, 4096)
+    check_range("--features", features, 1, 1024)
+    check_range("--channels", channels, 1, _MOST_CHANNELS)
+    silence = np.zeros((1, steps, channels), np.int16)
+    return _front_end(Counts.drawn(silence, features, np.random.default_rng(seed)), steps, channels)
+
+
+def _front_end(extractor: Extractor, steps: int, channels: int) -> FrontEnd:
+    check_range("--channels", channels, 1, _MOST_CHANNELS)
+    return front_end_block(extractor, rows=steps, channels=channels)
+
+
 def _check_lanes(lanes: int) -> None:
     if lanes > MAX_LANES:
         raise ValueError(f"that is {lanes:,} lanes in all; the limit is {MAX_LANES:,}")
@@ -215,6 +250,7 @@ BLOCKS: dict[str, Callable[..., wiring.Component]] = {
     make.__name__.strip("_").replace("_", "-"): make
     for make in (
         *(_hamming, _task_key, _memory, _encoder, _classifier, _ngram),
+        *(_stats, _bank, _mel_bank, _counts),
         *(_bind, _unbind, _midpoint, _bundler, _similarity, _codebook),
     )
 }

@@ -1,19 +1,19 @@
 """The part of a model that turns windows of a signal into the features of a sample."""
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hdloom.data.dataset import Dataset, check_size
+from hdloom.data.missing import medians
 from hdloom.data.signals import Signal, cut
 from hdloom.errors import InputError
 from hdloom.golden.bits import Integers, Numbers, batches
 from hdloom.golden.front_ends import READING_BITS, Bank, Counts, Extractor, Stats
 
 KINDS: dict[str, type[Extractor]] = {"stats": Stats, "bank": Bank, "counts": Counts}
-DEPTH = 36
-"""Quarter octaves below a window's loudest band, beyond which all is equally quiet: 54 dB."""
 
 _FULL_SCALE = 1 << READING_BITS - 1
 _HEADROOM = 4
@@ -22,9 +22,8 @@ _COPIES, _MOST_COPIED, _MOST_GAIN = 8, 40_000, 2
 
 def scaling_for(rows: Numbers) -> NDArray[np.float64]:
     """Each channel's offset, and the power of two that leaves its usual values room to grow."""
-    some = np.ma.masked_invalid(rows[:: len(rows) // 100_000 + 1].astype(np.float64))
-    offsets = np.ma.median(some, axis=0).filled(0)
-    sizes = np.abs(some - offsets).filled(0)
+    some = rows[:: len(rows) // 100_000 + 1].astype(np.float64)
+    sizes = np.nan_to_num(np.abs(some - (offsets := medians(some))))
     usual = np.quantile(sizes, 0.999, axis=0)
     usual = np.where(usual > 0, usual, sizes.max(axis=0))
     return np.array([offsets, np.ldexp(_FULL_SCALE / _HEADROOM, -np.frexp(usual)[1].clip(-900))])
@@ -44,6 +43,8 @@ class FrontEnd:
     """Whether features are measured from the window's greatest, so that gain does not matter."""
     rate: int | None = None
     """Rows in a second, if it was trained on sound files."""
+    depth: ClassVar[int] = 36
+    """If `relative`, the quarter octaves below the greatest at which all is equally quiet: 54 dB."""
 
     @property
     def kind(self) -> str:
@@ -86,7 +87,7 @@ class FrontEnd:
         features = found[which].reshape(len(starts), -1)
         if self.relative:
             features -= features.max(axis=1, keepdims=True)
-            features.clip(min=-DEPTH, out=features)
+            features.clip(min=-self.depth, out=features)
         return features
 
     def shaped(self, data: Dataset, stride: int, *, training: bool) -> Dataset:

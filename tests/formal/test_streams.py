@@ -2,13 +2,14 @@
 
 import pytest
 from amaranth import Assert, Module, Signal, Value
-from amaranth.lib import stream, wiring
+from amaranth.lib import data, stream, wiring
 
 from hdloom.rtl import skid
 from hdloom.rtl.associative_memory import AssociativeMemory, SearchShape
 from hdloom.rtl.bundler import Bundler, BundlerShape
 from hdloom.rtl.codebook import Codebook, CodebookShape, Similarity, SymbolShape
 from hdloom.rtl.encoder import Encoder, EncoderShape
+from hdloom.rtl.front_end import FrontEnd
 from hdloom.rtl.hamming import HammingDistance
 from hdloom.rtl.ngram import CharacterShape, NGramShape, SequenceEncoder, SequenceShape
 from hdloom.rtl.phasor import Bind, Midpoint
@@ -70,6 +71,17 @@ def rejecting():
     return RejectingClassifier({"classifier": core}, {}, shape, in_flight=2, images={})
 
 
+class Tally:
+    """The least arithmetic. No front end's own has a say in its handshakes."""
+
+    rows, phases, feature, constants = 2, 2, range(2), ({"bit": 0}, {"bit": 1})
+    constant = state = data.StructLayout({"bit": 1})
+
+    def update(self, m, turn, new):
+        m.d.comb += new.bit.eq(turn.old.bit ^ turn.constants.bit ^ turn.readings[0][0])
+        return new.bit
+
+
 BLOCKS = {
     # How to make it, and a sample's words in and out.
     "hamming": (lambda: HammingDistance(dim=3, lanes=3), 1, 1),
@@ -83,6 +95,7 @@ BLOCKS = {
     "wired-unpipelined": (lambda: wired(2, 99), 1, 1),
     "wired-encoder": (lambda: WiredEncoder(WiredEncoderShape(wiring=WIRING, beat=1, dims=1)), 2, 2),
     "unknown": (rejecting, 1, 1),
+    "front-end": (lambda: FrontEnd(Tally(), channels=2), 2, 2),
     "bind": (lambda: Bind(bits=2, lanes=1), 1, 1),
     "midpoint": (lambda: Midpoint(bits=3, lanes=1), 1, 1),
     "bundler": (lambda: Bundler(BundlerShape(inputs=3, lanes=1, **PHASES)), 3, 1),

@@ -291,3 +291,23 @@ def test_the_c_driver_refuses_another_core(table_model, text_model, tmp_path):
     with open_harness(core_verilog(plan(text_model), "wishbone")) as harness:
         firmware = Firmware(tmp_path, harness, "wishbone")
         assert firmware.c.hdloom_core_init(firmware.bus) == WRONG_CORE
+
+
+@pytest.mark.parametrize(
+    ("kind", "relative"), [("stats", False), ("bank", False), ("bank", True), ("counts", False)]
+)
+def test_the_driver_has_the_front_end(kind, relative, rng, tmp_path):
+    x = rng.standard_normal((60, 67, 2)) * 10 ** rng.uniform(-3, 0, (60, 1, 2)) + [0, 7]
+    model = hdloom.train(hdloom.Dataset.from_arrays(x, LABELS * 15), front_end=kind, dim=64)
+    front = replace(model.front_end, frames=1 if kind == "counts" else 2, relative=relative)
+    features = front.shaped(hdloom.Dataset.from_arrays(x, LABELS * 15), 1, training=False)
+    model = replace(hdloom.train(features, dim=64), front_end=front, schema=model.schema)
+    x[0, 5], x[1, ::2], x[2] = np.nan, 1e9, -1e300
+    hdloom.generate(model, tmp_path, bus="axi")
+    flags = "-std=c99 -Wall -Wextra -pedantic -Werror -O2 -shared -fPIC"
+    assert not shell(f"{compiler('cc')} {flags} hdloom_core.c -o core.so", tmp_path).stderr
+    quantise = ctypes.CDLL(str(tmp_path / "core.so")).hdloom_core_quantise
+    wanted = model.to_core(model.samples(x, labelled=False, part="test").x)
+    for window, levels in zip(x, wanted, strict=True):
+        quantise(window.ctypes, (inputs := np.empty(len(levels), np.uint16)).ctypes)
+        np.testing.assert_array_equal(inputs, levels)

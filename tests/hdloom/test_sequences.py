@@ -77,18 +77,20 @@ def test_validation_shares_no_row_with_training(rng, steps, stride):
     assert (overlapping(held, steps, stride) == np.isin(rows, rows[held]).any(axis=1)).all()
 
 
-def test_overlapping_windows_of_noise_do_not_flatter_the_score(rng):
+@pytest.mark.parametrize("how", [{"ngram": 3}, {"front_end": "stats"}])
+def test_overlapping_windows_of_noise_do_not_flatter_the_score(rng, how):
     walk = np.cumsum(rng.standard_normal((8000, 3)), axis=0) % 10
     rows = hdloom.Dataset.from_arrays(walk, np.arange(8000) // 100 % 2)
-    assert hdloom.train(rows, window=40, stride=2).validation.accuracy < 0.75
+    assert hdloom.train(rows, window=40, stride=2, **how).validation.accuracy < 0.75
 
 
-def test_nor_do_they_when_they_come_cut_and_shuffled(rng):
+@pytest.mark.parametrize("how", [{"ngram": 2}, {"front_end": "stats"}])
+def test_nor_do_they_when_they_come_cut_and_shuffled(rng, how):
     walk = np.cumsum(rng.standard_normal((8000, 3)), axis=0) % 10
     cut = windows(
         hdloom.Dataset.from_arrays(walk, np.arange(8000) // 100 % 2), 40, 10, one_label=True
     )
-    assert hdloom.train(cut[rng.permutation(len(cut))], ngram=2).validation.accuracy < 0.75
+    assert hdloom.train(cut[rng.permutation(len(cut))], **how).validation.accuracy < 0.75
 
 
 def test_nor_do_pieces_of_one_document(rng):
@@ -109,10 +111,11 @@ def test_texts_in_one_column_or_in_a_txt_table(cli, rng):
     assert cli("predict", "m", "one.csv").split() == labels
 
 
-def test_a_signal_from_a_table(cli, rng):
+@pytest.mark.parametrize("how", [(), ("--ngram", 3)])
+def test_a_signal_from_a_table(cli, rng, how):
     Path("train.csv").write_text(signal(rng, 90))
     Path("test.csv").write_text(signal(rng, 12))
-    assert cli("train", "train.csv", "-o", "m", "--window", 16, "--json")["features"] == 2 * 16
+    assert "16 rows × 2 channels" in cli("train", "train.csv", "-o", "m", "--window", 16, *how)
     score = cli("evaluate", "m", "test.csv", "--json")
     assert score["samples"] == 12 * 9
     assert score["accuracy"] > 0.95

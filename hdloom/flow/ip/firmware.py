@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from hdloom.golden.bits import Integers
 from hdloom.models.alphabet import Alphabet
 from hdloom.models.binary import BinaryModel
+from hdloom.models.front_end import FrontEnd
 from hdloom.models.model import Model
 
 
@@ -24,6 +25,8 @@ class HostTables:
     """The feature that each input is made from."""
     names: tuple[str, ...] = ()
     """The names of the features, or of one row's, if they came from a table."""
+    front_end: FrontEnd | None = None
+    """What makes the features, if they are not the measurements themselves."""
 
 
 def host_tables(model: Model) -> HostTables:
@@ -35,4 +38,6 @@ def host_tables(model: Model) -> HostTables:
     cuts, which = np.unique(np.nan_to_num(quantiser.cuts), axis=0, return_inverse=True)
     names = tuple(model.schema.table.feature_names if model.schema.table else ())
     sources = np.arange(len(which)) if quantiser.kept is None else quantiser.kept
-    return HostTables(cuts=cuts, which_cuts=which, sources=sources, names=names)
+    return HostTables(
+        cuts=cuts, which_cuts=which, sources=sources, names=names, front_end=model.front_end
+    )

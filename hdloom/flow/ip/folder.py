@@ -13,6 +13,7 @@ from hdloom.flow.buses import Bus
 from hdloom.flow.emit import bus_shape
 from hdloom.flow.ip.firmware import host_tables
 from hdloom.flow.ip.vectors import bench_vectors, hex_lines
+from hdloom.golden import front_ends
 from hdloom.hardware.design import Design
 from hdloom.hardware.planner import Target
 from hdloom.hardware.protocol import ring_words
@@ -114,6 +115,7 @@ def render(core: Core) -> dict[str, str]:
         "has_cells": bool(cells),
         "vectors": vectors,
         "columns": list(design.columns(images)),
+        "front_ends": front_ends,
         "host": host_tables(design.model),
         "ring": ring_words(design),
         "registers": registers,

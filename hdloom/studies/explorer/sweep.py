@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from hdloom.binary.training import check_rule
+from hdloom.binary.signal_training import front_end_kind
+from hdloom.binary.training import check_rule, train
 from hdloom.boards.table import find_board
 from hdloom.cache import digest
 from hdloom.data.dataset import Dataset
@@ -32,6 +33,7 @@ from hdloom.studies.explorer.workers import run_each, workers
 
 _log = logging.getLogger(__name__)
 
+_SIGNAL_OPTIONS = {"front_end", "window", "stride"}
 _LEVELS = 2, 4, 16
 
 
@@ -131,8 +133,15 @@ def _is_signal(options: Mapping[str, Any]) -> bool:
     return "ngram" in options or "window" in options
 
 
+def _has_front_end(data: Dataset, options: Mapping[str, Any]) -> bool:
+    return front_end_kind(data, *map(options.get, ("front_end", "ngram", "window"))) != "none"
+
+
 def _fingerprint(data: Dataset) -> str:
-    x = data.x.tolist() if data.is_text else data.x.tobytes()
+    if data.rate:
+        x: object = [data.rate, *(digest(sound.tobytes()) for sound in data.x[:, 0])]
+    else:
+        x = data.x.tolist() if data.is_text else data.x.tobytes()
     marks = (
         None if each is None else each.tolist()
         for each in (data.labels, data.tasks, data.recordings)
@@ -147,7 +156,7 @@ def _settings(
     levels: Sequence[int] | None,
     options: Mapping[str, Any],
 ) -> list[Setting]:
-    sequences = data.is_text or _is_signal(options)
+    sequences = not _has_front_end(data, options) and (data.is_text or _is_signal(options))
     trainable = (
         [] if sequences else ["wired", *["learned"] * bool(importlib.util.find_spec("torch"))]
     )
@@ -176,6 +185,11 @@ def _screened(
     goal: Goal,
 ) -> list[Point]:
     """Bad options are refused here, before any long work."""
+    if _has_front_end(data, options):  # A few samples would not choose the same one.
+        signal = {name: options[name] for name in options.keys() & _SIGNAL_OPTIONS}
+        shared = {name: options[name] for name in options.keys() & {"split", "seed"}}
+        data = train(data, dim=64, **signal, **shared).samples(data, labelled=True, part="test")
+        options = {name: value for name, value in options.items() if name not in signal}
     tasks = 0 if data.tasks is None else np.unique(data.tasks, return_inverse=True)[1]
     classes = np.unique(data.require_labels(), return_inverse=True)[1]
     enough = (

@@ -1,0 +1,153 @@
+"""Front ends and sound files, as users meet them."""
+
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+import hdloom
+from hdloom import Dataset, InputError
+
+RATE, TUNES = 8000, {"up": (400, 1600), "down": (1600, 400), "flat": (900, 900)}
+
+
+def whistle(rng, tune):
+    """At any loudness, and anywhere in a file of any length."""
+    pitch = np.linspace(*TUNES[tune], rng.integers(700, 900)) * rng.uniform(0.9, 1.1)
+    sound = np.pad(np.sin(2 * np.pi * np.cumsum(pitch) / RATE), rng.integers(200, size=2))
+    return 10 ** rng.uniform(-1.5, -0.2) * (sound + 0.02 * rng.standard_normal(len(sound)))
+
+
+def record(folder, rng, takes):
+    for tune in TUNES:
+        Path(folder, tune).mkdir(parents=True)
+        for take in range(takes):
+            soundfile.write(Path(folder, tune, f"{take}.wav"), whistle(rng, tune), RATE)
+    return Path(folder)
+
+
+def hum(rng, runs=40):
+    """Rows of two channels. The classes differ only in the first one's pitch."""
+    labels = np.repeat(np.arange(runs) % 2, 400)
+    phase = np.cumsum(0.9 + 0.25 * labels)
+    x = 0.01 * np.column_stack([np.sin(phase), 0 * phase]) + rng.normal(5, 0.01, (len(phase), 2))
+    return Dataset.from_arrays(x, labels, recording=np.arange(len(x)) // 400)
+
+
+@pytest.fixture(scope="module")
+def listener(tmp_path_factory):
+    folder = record(tmp_path_factory.mktemp("sounds"), np.random.default_rng(0), 14)
+    return hdloom.train(folder, dim=512)
+
+
+def test_from_a_folder_of_sounds(cli, rng):
+    record("train", rng, 14), record("test", rng, 10)
+    Path("train/up/._0.wav").write_text("What a Mac leaves behind")
+    said = cli("train", "train", "-o", "m", "--dim", 512)
+    assert "windows of 1024 rows × 1 channel" in said and "Front end bank" in said
+    assert cli("evaluate", "m", "test", "--json")["accuracy"] > 0.95
+    assert cli("predict", "m", "test/up").split() == ["up"] * 10
+    assert cli("predict", "m", "test/down/3.wav").split() == ["down"]
+    cli("learn", "m", "test", "-o", "more")
+    assert cli("evaluate", "more", "train", "--json")["accuracy"] > 0.95
+
+
+@pytest.mark.parametrize("form", ["PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "PCM_U8"])
+def test_every_sample_format_reads_alike(tmp_path, rng, form):
+    readings = 256 * rng.integers(-128, 128, (50, 2))
+    soundfile.write(tmp_path / "A.WAV", readings / 32768, RATE, form, format="WAV")
+    np.testing.assert_array_equal(hdloom.read_data(tmp_path / "A.WAV").x[0, 0], readings)
+
+
+def test_a_long_sound_gives_a_label_for_each_window(listener, tmp_path):
+    soundfile.write(tmp_path / "long.wav", np.sin(np.arange(10_240) * 0.7) / 4, RATE)
+    assert len(listener.predict(tmp_path / "long.wav")) == 19
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda path: soundfile.write(path, np.ones(9), 16_000), "1.wav has 1 channel at 16,000"),
+        (lambda path: soundfile.write(path, np.ones((9, 2)), RATE), "1.wav has 2 channels"),
+        (lambda path: soundfile.write(path, np.ones(0), RATE), "up/1.wav is empty"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-100]), "up/1.wav is truncated"),
+        (lambda path: path.write_text("Not sound"), "up/1.wav cannot be read"),
+        (lambda path: path.rename("sounds/1.wav"), "1.wav has no label"),
+    ],
+)
+def test_a_bad_file_is_named(cli, rng, spoil, message):
+    spoil(record("sounds", rng, 2) / "up/1.wav")
+    assert message in cli("train", "sounds", "-o", "m", status=2)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"window": 5000}, "the longest sound has"),
+        ({"ngram": 3}, "need a front end"),
+        ({"front_end": "fft"}, "unknown front end"),
+        ({"front_end": "bank", "window": 16}, "at least 32 rows"),
+        ({"shift": 1, "rule": "wired"}, "--shift is for images"),
+    ],
+)
+def test_options_that_do_not_suit_sound(tmp_path, rng, options, message):
+    with pytest.raises(InputError, match=message):
+        hdloom.train(record(tmp_path, rng, 2), **options)
+
+
+def test_a_model_refuses_what_it_would_mishear(listener, tmp_path, rng):
+    for sound, rate, message in [((99,), 16_000, "at 8,000 Hz"), ((99, 2), RATE, "2 channels")]:
+        soundfile.write(tmp_path / "a.wav", rng.random(sound), rate)
+        with pytest.raises(InputError, match=message):
+            listener.predict(tmp_path / "a.wav")
+    with pytest.raises(InputError, match="multiply these by 32,768"):
+        listener.predict(rng.random((3, 1024)))
+    with pytest.raises(InputError, match="has no front end"):
+        hdloom.train(hum(rng, 4), dim=64).predict(tmp_path / "a.wav")
+
+
+def test_auto_finds_pitch_that_the_n_gram_misses(rng):
+    model, test = hdloom.train(hum(rng), window=128), hum(rng)
+    assert model.front_end.kind == "bank"
+    assert model.evaluate(test).accuracy > 0.97
+    assert hdloom.train(hum(rng), window=128, ngram=3).evaluate(test).accuracy < 0.9
+
+
+@pytest.mark.parametrize("kind", ["stats", "bank", "counts"])
+def test_rows_and_windows_give_one_answer_before_and_after_saving(kind, rng, tmp_path):
+    model, rows = hdloom.train(hum(rng), window=67, stride=20, front_end=kind, dim=256), hum(rng, 1)
+    model.save(tmp_path / "m")
+    windows = np.stack([rows.x[start : start + 67] for start in range(0, 400 - 66, 20)])
+    for each in (windows, windows.reshape(len(windows), -1)):
+        np.testing.assert_array_equal(hdloom.load(tmp_path / "m").encode(each), model.encode(rows))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"rule": "wired", "dim": 62, "epochs": 100},
+        {"reject": 0.05, "balanced": True, "features": 8},
+        {"clusters": 2},
+    ],
+)
+def test_a_front_end_goes_before_any_other_part(rng, options):
+    model = hdloom.train(hum(rng), window=256, stride=32, front_end="bank", **options)
+    assert model.evaluate(hum(rng)).accuracy > 0.8
+
+
+def test_overlapping_windows_are_not_copied(rng):
+    model, rows = hdloom.train(hum(rng), window=400, front_end="stats", dim=64), hum(rng).x
+    tracemalloc.start()
+    samples = model.front_end.shaped(Dataset.from_arrays(rows), 1, training=False)
+    peak, _ = tracemalloc.get_traced_memory()[1], tracemalloc.stop()
+    assert len(samples) == len(rows) - 399
+    assert peak < rows.nbytes * 400 / 4
+
+
+@pytest.mark.slow
+def test_sounds_through_the_verilog(listener, tmp_path, rng):
+    checked = hdloom.simulate(listener, folder := record(tmp_path, rng, 3))
+    assert (checked.samples, checked.mismatches) == (9, 0)
+    assert checked.accuracy == listener.evaluate(folder).accuracy
