@@ -31,16 +31,18 @@ def quarter_octaves(sums: Integers) -> Integers:
 
 @dataclass(frozen=True)
 class Stats:
-    """The sum, the least, the greatest, and for each octave k the summed distance from an average.
+    """The sum, the least and the greatest; each octave's spread; and the readings above each mark.
 
-    That average starts at the first reading, and then moves 2⁻ᵏ of the way to each, rounded down.
-    So octave 0 sums |Δx|.
+    Octave k's spread is the summed distance from an average that starts at the first reading, and
+    then moves 2⁻ᵏ of the way to each, rounded down. So octave 0 sums |Δx|.
     """
 
     octaves: int
+    marks: NDArray[np.int16]
+    """`(marks, channels)`."""
 
     def __len__(self) -> int:
-        return 3 + self.octaves
+        return 3 + self.octaves + len(self.marks)
 
     def __str__(self) -> str:
         return f"{len(self)} statistics"
@@ -52,7 +54,8 @@ class Stats:
         for row in rows:
             sums += np.abs(gaps := row - averages)
             averages += gaps >> shifts
-        return np.stack([rows.sum(0, np.int64), rows.min(0), rows.max(0), *sums], axis=1)
+        above = ((rows > mark).sum(0) for mark in self.marks)
+        return np.stack([rows.sum(0, np.int64), rows.min(0), rows.max(0), *sums, *above], axis=1)
 
 
 @dataclass(frozen=True)

@@ -14,31 +14,37 @@ _FULL_SCALE = 1 << READING.width - 1
 FRACTION_BITS, TAPS = 14, 9
 
 
-class Statistic(enum.IntEnum, shape=2):  # type: ignore[call-arg]
+class Statistic(enum.IntEnum, shape=3):  # type: ignore[call-arg]
     SUM = 0
     LEAST = 1
     GREATEST = 2
     SPREAD = 3
+    ABOVE = 4
 
 
 @dataclass(frozen=True)
 class Stats:
-    """The sum, the least, the greatest, and each octave's summed distance from a moving average."""
+    """The sum, the least, the greatest, distances from moving averages, and counts above marks."""
 
     rows: int
     channels: int
     octaves: int
+    marks: Sequence[int]
+    """The first of each channel, then the second of each, and so on."""
     phases: ClassVar[int] = 3
 
     @property
     def constants(self) -> list[dict[str, int]]:
-        plain = [{"statistic": each, "octave": 0} for each in list(Statistic)[:-1]]
+        plain = [{"statistic": each} for each in list(Statistic)[: Statistic.SPREAD]]
         spreads = [{"statistic": Statistic.SPREAD, "octave": n} for n in range(self.octaves)]
-        return [each for each in plain + spreads for _ in range(self.channels)]
+        above = [{"statistic": Statistic.ABOVE, "mark": mark} for mark in self.marks]
+        return [each for each in plain + spreads for _ in range(self.channels)] + above
 
     @property
     def constant(self) -> data.StructLayout:
-        return data.StructLayout({"statistic": Statistic, "octave": index(self.octaves)})
+        return data.StructLayout(
+            {"statistic": Statistic, "octave": index(self.octaves), "mark": READING}
+        )
 
     @property
     def feature(self) -> range:
@@ -62,6 +68,8 @@ class Stats:
                     new.total.eq(turn.old.total + abs(gap)),
                     new.level.eq(level + (gap >> turn.constants.octave)),
                 ]
+            with m.Case(Statistic.ABOVE):
+                m.d.comb += new.total.eq(turn.old.total + (reading > turn.constants.mark))
             with m.Default():
                 beaten = (gap < 0) == (turn.constants.statistic == Statistic.LEAST)
                 m.d.comb += [new.level.eq(Mux(beaten, reading, level)), feature.eq(new.level)]

@@ -28,7 +28,7 @@ MIN_STEPS, MAX_STEPS = 8, 1 << 15
 _LEAST_ROWS = {"stats": 4, "bank": 32, "counts": 12}
 """In a frame."""
 _MOST_FEATURES, _COUNTS_FEATURES, _LEAST_KERNELS = 1024, 128, 16
-_STUDIED, _TRIALS, _BIAS_ROWS = 4000, 3, 20_000
+_STUDIED, _TRIALS, _TYPICAL_ROWS = 4000, 3, 50_000
 _WORTHWHILE = 0.003
 """The gain in accuracy for which a later, and so larger, candidate is chosen."""
 
@@ -131,25 +131,28 @@ def _candidates(
     """Front ends of a `kind` that suit the window, with the most likely one first."""
     channels = signal.rows.shape[1]
     scaling = np.repeat([[0.0], [1.0]], channels, axis=1) if rate else scaling_for(signal.rows)
-    plain = FrontEnd(Stats(1), scaling, steps, 1, rate=rate)
+    plain = FrontEnd(Stats(1, np.zeros((0, channels), np.int16)), scaling, steps, 1, rate=rate)
+    starts = rng.permutation(signal.starts)[: 1 + _TYPICAL_ROWS // steps]
+    typical = plain.readings(signal.rows[starts[:, None] + np.arange(steps)])
 
     def stats() -> Iterator[FrontEnd]:
-        for frames in (1, 2, 4):
+        for frames, marks in ((1, 11), (2, 3), (4, 0)):
             octaves = int(np.clip((steps // frames).bit_length() - 2, 1, 6))
-            yield replace(plain, extractor=Stats(octaves), frames=frames)
+            levels = np.quantile(typical, np.linspace(0, 1, marks + 2), axis=(0, 1))[1:-1]
+            yield replace(plain, extractor=Stats(octaves, levels.astype(np.int16)), frames=frames)
 
     def banks() -> Iterator[FrontEnd]:
         even, widening = (Bank.spaced(16, widening=each) for each in (False, True))
         yield replace(plain, extractor=widening)
         yield replace(plain, extractor=even)
-        yield replace(plain, extractor=Bank.spaced(32, widening=False))
+        for bands in (32, 64)[: steps // 128]:
+            yield replace(plain, extractor=Bank.spaced(bands, widening=False))
         yield replace(plain, extractor=widening, frames=8, relative=True)
         yield replace(plain, extractor=Bank.spaced(24, widening=True), frames=5, relative=True)
 
     def counts() -> Iterator[FrontEnd]:
-        starts = rng.permutation(signal.starts)[: 1 + _BIAS_ROWS // steps]
         for frames in (1, 2)[: steps // _LEAST_ROWS["counts"]]:
-            some = plain.readings(signal.rows[starts[:, None] + np.arange(steps // frames)])
+            some = typical[:, : steps // frames]
             kernels = max(_LEAST_KERNELS, _COUNTS_FEATURES // (channels * frames))
             yield replace(plain, extractor=Counts.drawn(some, kernels, rng), frames=frames)
 

@@ -154,7 +154,7 @@ def _ngram(
 
 def _stats(family: Family, *, channels: int = 3, steps: int = 128, features: int = 8) -> FrontEnd:
     check_range("--features", features, 4, 16)
-    return _front_end(Stats(features - 3), steps, channels)
+    return _front_end(Stats(features - 3, np.zeros((0, channels), np.int16)), steps, channels)
 
 
 def _bank(family: Family, *, channels: int = 1, steps: int = 512, features: int = 32) -> FrontEnd:

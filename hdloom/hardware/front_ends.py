@@ -11,7 +11,9 @@ def front_end_block(extractor: Extractor, *, rows: int, channels: int) -> FrontE
     """The twin of `extractor`, for frames of `(rows, channels)`."""
     arithmetic: Arithmetic
     if isinstance(extractor, Stats):
-        arithmetic = units.Stats(rows, channels, extractor.octaves)
+        arithmetic = units.Stats(
+            rows, channels, extractor.octaves, extractor.marks.ravel().tolist()
+        )
     elif isinstance(extractor, Bank):
         pairs = [(a1, a2) for a1, a2 in extractor.coefficients.tolist()]
         arithmetic = units.Bank(rows, channels, pairs, extractor.peak(rows))

@@ -16,7 +16,8 @@ def test_quarter_octaves_by_hand():
 
 def test_stats_by_hand():
     # Octave 1's average goes 10, 12, 4, and so its gaps are 0, 4, −15 and 1.
-    assert Stats(2)(one_frame([10, 14, -3, 5]))[0, :, 0].tolist() == [26, -3, 14, 29, 20]
+    stats = Stats(2, np.array([[-4], [5]]))
+    assert stats(one_frame([10, 14, -3, 5]))[0, :, 0].tolist() == [26, -3, 14, 29, 20, 4, 2]
 
 
 def test_a_filter_by_hand():

@@ -25,8 +25,8 @@ def scenario(block, extractor, frames):
 @pytest.mark.parametrize(
     ("make", "rows", "channels"),
     [
-        (lambda frames, rng: Stats(1), 1, 1),
-        (lambda frames, rng: Stats(5), 8, 3),
+        (lambda frames, rng: Stats(1, frames[0, :0]), 1, 1),
+        (lambda frames, rng: Stats(5, frames[1:3, 0]), 8, 3),
         (lambda frames, rng: Bank.spaced(4, widening=True), 7, 2),
         (lambda frames, rng: Counts.drawn(frames, 3, rng), 25, 2),
         (lambda frames, rng: Counts.drawn(frames, 1, rng), 16, 1),
