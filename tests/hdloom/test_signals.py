@@ -138,7 +138,7 @@ def test_a_front_end_goes_before_any_other_part(rng, options):
 
 
 def test_overlapping_windows_are_not_copied(rng):
-    model, rows = hdloom.train(hum(rng), window=400, front_end="stats", dim=64), hum(rng).x
+    model, rows = hdloom.train(hum(rng), window=400, front_end="stats", dim=64), hum(rng, 100).x
     tracemalloc.start()
     samples = model.front_end.shaped(Dataset.from_arrays(rows), 1, training=False)
     peak, _ = tracemalloc.get_traced_memory()[1], tracemalloc.stop()
