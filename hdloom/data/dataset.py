@@ -227,7 +227,8 @@ class Dataset:
     def require_labels(self) -> NDArray[np.generic]:
         if self.labels is None:
             raise InputError(
-                "the data has no labels: name their column with --label, or give an array `y`"
+                "the data has no labels: name their column with --label, give an array `y`, or put "
+                "each label's files in a folder"
             )
         return self.labels
 

@@ -151,3 +151,9 @@ def test_sounds_through_the_verilog(listener, tmp_path, rng):
     checked = hdloom.simulate(listener, folder := record(tmp_path, rng, 3))
     assert (checked.samples, checked.mismatches) == (9, 0)
     assert checked.accuracy == listener.evaluate(folder).accuracy
+
+
+def test_explore_estimates_the_core_behind_the_chosen_front_end(tmp_path, rng):
+    sizes = {"rules": ["margin"], "dims": [64], "levels": [4], "least_rate": 10**11}
+    found = hdloom.explore(record(tmp_path / "in", rng, 7), tmp_path, board="icebreaker", **sizes)
+    assert [point.reason for point in found.points] == ["too slow, by estimate"]
