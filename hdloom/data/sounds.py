@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hdloom.data.dataset import Dataset
+from hdloom.data.folders import visible_files
 from hdloom.errors import InputError
 
 _STREAMED = 0x7FFF0000
@@ -14,11 +15,10 @@ _STREAMED = 0x7FFF0000
 
 
 def sound_files(path: Path) -> list[Path]:
-    """`path` if it is a WAV file, or else those in it and in its folders. Hidden ones do not count."""
+    """`path` if it is a WAV file, or else those in it and in its folders."""
     if path.is_file():
         return [path] * (path.suffix.lower() == ".wav")
-    found = (each for depth in ("*", "*/*") for each in path.glob(f"{depth}.[wW][aA][vV]"))
-    return sorted(each for each in found if "/." not in f"/{each.relative_to(path).as_posix()}")
+    return visible_files(path, "*.[wW][aA][vV]", "*/*.[wW][aA][vV]")
 
 
 def read_sounds(path: Path) -> Dataset:

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from hdloom.data.arrays import find_idx, read_idx_pair, read_npy, read_npz
@@ -14,6 +15,7 @@ from hdloom.data.choices import Choices
 from hdloom.data.dataset import Dataset, Table
 from hdloom.data.named import NAMES, read_named
 from hdloom.data.sounds import read_sounds, sound_files
+from hdloom.data.table_folders import read_table_folder, table_files
 from hdloom.data.texts import is_lines, read_lines, read_text_folder, text_files
 from hdloom.errors import InputError
 from hdloom.files import StrPath
@@ -42,7 +44,7 @@ def read_data(
     signal: bool = False,
     part: str = "train",
 ) -> Dataset:
-    """Read a table, a NumPy file, a folder of IDX, text or WAV files, a named set, or `-` for stdin.
+    """Read a table, a NumPy file, a folder of IDX, text, CSV or WAV files, a named set, or `-` for stdin.
 
     A name or a folder may end in `:train` or `:test`, and otherwise gives `part`. A workbook may end
     in `:SHEET`. `labels` is a second file that has the labels. `like` is a model's `layout`. The rows
@@ -70,21 +72,29 @@ def read_data(
         *map(_several, (ignore, keep, names, missing)),
     )
     label_file = None if labels is None else Path(labels)
+
+    def table(path: Path, *, labelled: bool) -> Dataset:
+        from hdloom.data.table import read_table  # Polars is slow to import.
+
+        return read_table(
+            path,
+            choices,
+            sheet=piece,
+            labels=label_file,
+            like=like,
+            labelled=labelled,
+            signal=signal,
+        )
+
     try:
         with _as_file(name) as path:
+            if not piece and _is_table_folder(path):
+                if label_file or any(each is not None for each in (label, task, text)):
+                    raise InputError("its folders are the labels, and no option can name others")
+                return read_table_folder(path, partial(table, labelled=False))
             data = _read_untabled(path, piece, part, choices, like, bool(label_file))
             if data is None:
-                from hdloom.data.table import read_table  # Polars is slow to import.
-
-                return read_table(
-                    path,
-                    choices,
-                    sheet=piece,
-                    labels=label_file,
-                    like=like,
-                    labelled=labelled,
-                    signal=signal,
-                )
+                return table(path, labelled=labelled)
         if label_file:
             from hdloom.data.label_file import read_label_file
 
@@ -116,6 +126,11 @@ def _as_file(name: str) -> Iterator[Path]:
         yield path
 
 
+def _is_table_folder(path: Path) -> bool:
+    others = any(path.glob("*idx*")) or sound_files(path) or text_files(path)
+    return not others and bool(table_files(path))
+
+
 def _read_untabled(
     path: Path,
     piece: str | None,
@@ -126,7 +141,7 @@ def _read_untabled(
 ) -> Dataset | None:
     """The data at `path`, or `None` if that is a table. `piece` is what followed a colon."""
     has_idx, suffix = any(path.glob("*idx*")), path.suffix.lower()
-    if not piece and sound_files(path):
+    if not (piece or has_idx) and sound_files(path):
         return read_sounds(path)
     if str(path).lower() in NAMES and not (path.is_file() or has_idx or text_files(path)):
         return read_named(str(path).lower(), piece or part)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hdloom.data import names
 from hdloom.data.dataset import Dataset, Table
+from hdloom.data.folders import visible_files
 from hdloom.data.text_files import HEAD_LINES, SEPARATORS, TITLE_ROWS, open_text
 from hdloom.errors import InputError
 
@@ -16,8 +17,7 @@ def _lines(path: Path) -> list[str]:
 
 
 def text_files(folder: Path) -> list[Path]:
-    files = sorted([*folder.glob("*.[tT][xX][tT]"), *folder.glob("*/*.[tT][xX][tT]")])
-    return [path for path in files if "/." not in f"/{path.relative_to(folder).as_posix()}"]
+    return visible_files(folder, "*.[tT][xX][tT]", "*/*.[tT][xX][tT]")
 
 
 def is_lines(path: Path, like: Table) -> bool:

@@ -107,7 +107,7 @@ def test_so_do_the_kinds_that_format_2_added(name):
     )
 
 
-@pytest.mark.parametrize("name", ["reject-3", "wired-3", "wired-ram-3", "regress-3"])
+@pytest.mark.parametrize("name", ["reject-3", "wired-3", "wired-ram-3", "regress-3", "stats-3"])
 def test_and_those_that_format_3_added(name):
     folder = Path(__file__).parents[1] / "stored_models"
     wanted = json.loads((folder / "predictions-3.json").read_text())

@@ -157,3 +157,22 @@ def test_explore_estimates_the_core_behind_the_chosen_front_end(tmp_path, rng):
     sizes = {"rules": ["margin"], "dims": [64], "levels": [4], "least_rate": 10**11}
     found = hdloom.explore(record(tmp_path / "in", rng, 7), tmp_path, board="icebreaker", **sizes)
     assert [point.reason for point in found.points] == ["too slow, by estimate"]
+
+
+def test_from_a_table_for_each_recording(cli, rng):
+    rows = hum(rng, 16)
+    for run in range(16):
+        (folder := Path("runs", ["low", "high"][run % 2])).mkdir(parents=True, exist_ok=True)
+        names, values = np.array(["time", "x", "y"]), rows.x[rows.recordings == run]
+        table, order = np.column_stack([np.arange(400), values]), rng.permutation(3)
+        header = ",".join(names[order])
+        np.savetxt(folder / f"{run}.csv", table[:, order], "%g", ",", header=header, comments="")
+    assert "128 rows × 2 channels" in cli("train", "runs", "-o", "m", "--window", 128)
+    assert cli("evaluate", "m", "runs", "--json")["samples"] == 16 * 5
+    assert cli("predict", "m", "runs/high/3.csv").split() == ["high"] * 5
+    Path("runs/low/odd.csv").write_text(
+        "time,x,z\n" + "".join(f"{n},{n % 3},{n % 2}\n" for n in range(50))
+    )
+    assert "low/odd.csv: it and the first file differ in using 'y', 'z'" in cli(
+        "train", "runs", "-o", "m", "--window", 128, status=2
+    )

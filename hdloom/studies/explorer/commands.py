@@ -13,7 +13,7 @@ def flags(values: Mapping[str, Any]) -> list[str]:
     words = []
     for name, value in values.items():
         for each in value if isinstance(value, list | tuple) else [value] * (value is not None):
-            words += [f"--{name}", *[str(each)] * (each is not True)]
+            words += [f"--{name.replace('_', '-')}", *[str(each)] * (each is not True)]
     return words
 
 
