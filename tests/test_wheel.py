@@ -27,6 +27,8 @@ def test_the_wheel_holds_every_source_file_under_one_name(tmp_path):
         path.relative_to(ROOT) for folder in FOLDERS for path in (ROOT / folder).rglob("*.*")
     )
     wanted = {
-        "hdloom/" + str(path).removeprefix("hdloom/") for path in sources if path.suffix != ".pyc"
+        "hdloom/" + str(path).removeprefix("hdloom/")
+        for path in sources
+        if "__pycache__" not in path.parts
     }
     assert packed == wanted
