@@ -11,7 +11,7 @@ from hdloom.binary.recipe import Recipe, Trained
 from hdloom.data.dataset import Dataset
 from hdloom.data.sampling import hold_out
 from hdloom.data.tasks import Split, TaskSamples, sort_into_tasks
-from hdloom.data.windows import pieces, windows
+from hdloom.data.windows import pieces, steps_as_cut, windows
 from hdloom.errors import InputError, check_range
 from hdloom.golden.bits import unpack
 from hdloom.golden.ngram import NGramEncoder
@@ -53,9 +53,7 @@ def train_on_sequences(
 def _steps(data: Dataset, window: int | None) -> int:
     """The length of a sample: as given, as it is, or enough for nearly all of the texts."""
     if len(data.sample_shape) > 1:
-        if window not in (None, steps := data.sample_shape[0]):
-            raise InputError(f"these samples are already windows of {steps} rows, not {window}")
-        return steps
+        return steps_as_cut(data, window)
     if window is not None:
         return window
     if not data.is_text:

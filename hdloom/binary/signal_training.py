@@ -15,6 +15,7 @@ from hdloom.data.dataset import Dataset
 from hdloom.data.sampling import HeldOut, rank_in_group
 from hdloom.data.signals import Signal, cut
 from hdloom.data.tasks import Split, TaskSamples, sort_into_tasks
+from hdloom.data.windows import steps_as_cut
 from hdloom.errors import InputError, check_range
 from hdloom.golden.bits import Integers
 from hdloom.golden.front_ends import Bank, Counts, Stats
@@ -76,9 +77,7 @@ def _window_shape(data: Dataset, window: int | None) -> tuple[int, int]:
     if len(data.sample_shape) > 2:
         raise InputError(f"a window is (steps, channels), and not {data.sample_shape}")
     if len(data.sample_shape) == 2:
-        if window not in (None, steps := data.sample_shape[0]):
-            raise InputError(f"these samples are already windows of {steps} rows, not {window}")
-        return steps, data.sample_shape[1]
+        return steps_as_cut(data, window), data.sample_shape[1]
     if not data.rate:
         return (data.sample_shape[0], 1) if window is None else (window, data.sample_shape[0])
     lengths = [*map(len, data.x[:, 0])]
@@ -182,7 +181,6 @@ def _best(candidates: list[FrontEnd], windows: _Windows, recipe: Recipe) -> Fron
         rngs = (np.random.default_rng([recipe.seed, trial]) for trial in range(_TRIALS))
         figures = [windows.train(x, quick._replace(rng=rng)).validation for rng in rngs]
         score = sum(each[0] for each in figures if each) / _TRIALS
-        _log.debug("%s scores %.3f", candidate, score)
         if score > highest + _WORTHWHILE:
             best, highest = candidate, score
     return best

@@ -47,6 +47,13 @@ def window_starts(rows: Dataset, steps: int, stride: int, *, one_label: bool) ->
     return np.flatnonzero((into % stride == 0) & (into + steps <= np.repeat(lengths, lengths)))
 
 
+def steps_as_cut(data: Dataset, window: int | None) -> int:
+    """The rows in each of samples that came as windows. A `window` that was asked for must agree."""
+    if window not in (None, steps := data.sample_shape[0]):
+        raise InputError(f"these samples are already windows of {steps} rows, not {window}")
+    return steps
+
+
 def pieces(texts: Dataset, steps: int) -> Dataset:
     """Cut long texts into samples of `steps` characters. A short remainder is left out."""
     counts = np.maximum(1, (np.strings.str_len(texts.x[:, 0]) + steps // 2) // steps)

@@ -56,7 +56,7 @@ def test_a_named_task_can_be_added_and_must_then_be_given(digits):
 
 
 def test_defaults_cope_with_awkward_data(rng):
-    """TaskSamples by label, one class in twenty, constant features, and wildly different scales."""
+    """Sorted by label, one class in twenty, constant features, and wildly different scales."""
     y = np.repeat([0, 1], [950, 50])
     x, fresh = (
         np.c_[rng.normal(3 * y[:, None], 1, (1000, 3)) * [1e-6, 1, 1e6], np.ones((1000, 5))]
