@@ -15,8 +15,8 @@ from hdloom.boards.table import TOOLCHAINS
 
 SEEDS = 1, 2, 3
 CHIPS = {
-    "ecp5": ["--85k", "--package", "CABGA381", "--speed", "6"],
-    "ice40": ["--up5k", "--package", "sg48"],
+    "ecp5": ["nextpnr-ecp5", "--85k", "--package", "CABGA381", "--speed", "6"],
+    "ice40": ["nextpnr-ice40", "--up5k", "--package", "sg48"],
 }
 HEADINGS = "LUTs | FFs | Block RAMs | MHz"
 

@@ -1,22 +1,49 @@
 """The toolchain for Lattice's iCE40."""
 
 from bisect import bisect
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import ClassVar
 
 from amaranth import ClockSignal, Const, Instance, Module, Signal, Value
 from amaranth.build import Platform
-from amaranth.lib import io
 
 from hdloom.boards import yowasp
-from hdloom.boards.toolchain import Clocks, Costs, Netlist, Pll, PllLimits, Resources, Toolchain
+from hdloom.boards.toolchain import (
+    Clocks,
+    Commands,
+    Costs,
+    Pll,
+    PllLimits,
+    Resources,
+    Toolchain,
+    clock_pin,
+    routed_cells,
+)
 from hdloom.rtl.ice40 import ICE40
 
 _RAM_SETUP_NS = 0.52 - 0.1
 """A block RAM's longest set-up time in IceStorm's tables, less what nextpnr allows for it."""
 _FILTER_RANGES_MHZ = 17, 26, 44, 66, 101
 """The phase detector's frequencies from which the loop filter takes its next setting."""
-_PLL_PAD = "iCE40UP5K", "SG48", "35"
-"""This chip's one PLL takes over the input of this pin, so a clock there must enter as a pad."""
+_PLL_PADS = {("iCE40UP5K", "SG48", "35"), ("iCE40HX4K", "TQ144", "129")}
+"""A PLL takes over the input of each of these pins, so a clock there must enter as a pad."""
+_WITHOUT_PLL = {
+    ("iCE40HX1K", "VQ100"),
+    ("iCE40LP1K", "CM36"),
+    ("iCE40LP1K", "CB81"),
+    ("iCE40LP1K", "CB121"),
+}
+_OWN_OSCILLATOR, _OWN_MHZ = "SB_HFOSC", 48.0
+
+
+def _dividers(pll: Pll) -> dict[str, Const]:
+    return {
+        "DIVR": Const(pll.input_divider - 1, 4),
+        "DIVF": Const(pll.multiplier - 1, 7),
+        "DIVQ": Const(pll.output_divider.bit_length() - 1, 3),
+        "FILTER_RANGE": Const(1 + bisect(_FILTER_RANGES_MHZ, pll.detector_mhz), 3),
+    }
 
 
 class Ice40Toolchain(Toolchain):
@@ -25,6 +52,8 @@ class Ice40Toolchain(Toolchain):
     chips: ClassVar = {
         "iCE40UP5K": Resources(5280, 5280, 30, 4, 8),
         "iCE40[HL][XP]8K": Resources(7680, 7680, 32),
+        "iCE40[HL][XP]4K": Resources(3520, 3520, 20),
+        "iCE40[HL][XP]1K": Resources(1280, 1280, 16),
     }
     pll = PllLimits(
         input_dividers=range(1, 17),
@@ -62,23 +91,36 @@ class Ice40Toolchain(Toolchain):
     cell_models: ClassVar = {
         "SB_SPRAM256KA|SB_LUT4|SB_RAM40_4K": [yowasp.yosys_file("ice40/cells_sim.v")]
     }
-    bitstream_suffix = ".bin"
+    bitstream_suffix, flash_start = ".bin", 0x3_0000
+    plain_pin: ClassVar = {"IO_STANDARD": "SB_LVCMOS"}
+    pull_up: ClassVar = {"PULLUP": 1}
+
+    def plls(self, platform: Platform) -> Iterator[Pll]:
+        if platform.default_clk == _OWN_OSCILLATOR:
+            return self.pll.settings(_OWN_MHZ)
+        has_pll = (platform.device, platform.package) not in _WITHOUT_PLL
+        return super().plls(platform) if has_pll else iter(())
 
     def add_pll(self, m: Module, platform: Platform, pll: Pll) -> Value:
-        pin, locked = platform.request(platform.default_clk, dir="-"), Signal()
-        name = platform.lookup(platform.default_clk).ios[0].names[0]
-        if (platform.device, platform.package, name) == _PLL_PAD:
+        primitive, locked = "SB_PLL40_CORE", Signal()
+        if platform.default_clk == _OWN_OSCILLATOR:
+            reference = {"i_REFERENCECLK": (own := Signal())}
+            m.submodules.reference = Instance(
+                _OWN_OSCILLATOR, i_CLKHFPU=1, i_CLKHFEN=1, o_CLKHF=own
+            )
+        elif (
+            platform.device,
+            platform.package,
+            *platform.lookup(platform.default_clk).ios[0].names,
+        ) in _PLL_PADS:
+            pin = platform.request(platform.default_clk, dir="-")
             primitive, reference = "SB_PLL40_PAD", {"i_PACKAGEPIN": pin.io}
         else:
-            m.submodules.reference = buffer = io.Buffer("i", pin)
-            primitive, reference = "SB_PLL40_CORE", {"i_REFERENCECLK": buffer.i}
+            reference = {"i_REFERENCECLK": clock_pin(m, platform)}
         m.submodules.pll = Instance(
             primitive,
             p_FEEDBACK_PATH="SIMPLE",
-            p_DIVR=Const(pll.input_divider - 1, 4),
-            p_DIVF=Const(pll.multiplier - 1, 7),
-            p_DIVQ=Const(pll.output_divider.bit_length() - 1, 3),
-            p_FILTER_RANGE=Const(1 + bisect(_FILTER_RANGES_MHZ, pll.detector_mhz), 3),
+            **{f"p_{name}": value for name, value in _dividers(pll).items()},
             i_RESETB=Const(1),
             i_BYPASS=Const(0),
             o_PLLOUTCORE=ClockSignal(),
@@ -87,8 +129,21 @@ class Ice40Toolchain(Toolchain):
         )
         return locked
 
-    def tune(self, netlist: Netlist) -> None:
-        """Yosys leaves nothing to gain."""
+    def retime(
+        self, folder: Path, commands: Commands, pll: Pll, constants: Mapping[str, int]
+    ) -> None:
+        """nextpnr reads the routed design back, and writes it out as it is."""
+        with routed_cells(folder) as cells:
+            dividers = {
+                name: f"{each.value:0{len(each)}b}" for name, each in _dividers(pll).items()
+            }
+            cells["pll_PLL"]["parameters"] |= dividers
+            for name, bit in constants.items():
+                cells[f"{name}_LC"]["parameters"]["LUT_INIT"] = str(bit) * 16
+        tool, *options = commands.routing
+        chip = options[options.index("--package") - 1 :][:3]
+        steps = "--no-pack", "--no-place", "--no-route"
+        yowasp.run(tool, *chip, "--json", "routed.json", *steps, "--asc", "top.asc", folder=folder)
 
     def true_fmax(self, reported_mhz: float, used: Resources) -> float:
         return 1000 / (1000 / reported_mhz + _RAM_SETUP_NS * bool(used.brams))

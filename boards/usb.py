@@ -28,4 +28,9 @@ class UsbChip(NamedTuple):
 
 FT231X = UsbChip("FT231X", (0x0403, 0x6015), 3_000_000)
 FT2232H = UsbChip("FT2232H", (0x0403, 0x6010), 12_000_000)
-USB_CHIPS = FT231X, FT2232H
+FT232H = UsbChip("FT232H", (0x0403, 0x6014), 12_000_000)
+FT232R = UsbChip("FT232R", (0x0403, 0x6001), 3_000_000)
+USB_CHIPS = FT231X, FT2232H, FT232H, FT232R
+
+ICELINK = 0x1D50, 0x602B
+"""The identity of the iCESugar's programmer, which is also a serial port."""

@@ -4,7 +4,7 @@ import gc
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from amaranth import ClockDomain, Module, Signal, Value
@@ -12,9 +12,17 @@ from amaranth.back import rtlil
 from amaranth.lib import data, wiring
 
 from hdloom.boards import yowasp
-from hdloom.boards.table import TOOLCHAINS
+from hdloom.boards.table import SYNTHESISERS
+from hdloom.rtl.family import GENERIC
 
 _PLAIN_VERILOG = "`define NO_INCLUDES\n`define NO_ICE40_DEFAULT_ASSIGNMENTS\n"
+_MARKS = {
+    "ice40": r"\n  SB_\w+ ",
+    "ecp5": r"\n  CCU2C |\n    \.Z\(",
+    "gowin": r"\n    \.F\(",
+    "xilinx": r"\n  LUT[2-6] ",
+}
+"""How to tell each family's primitives. Several have a LUT4, each with its own name for the output."""
 
 
 @dataclass(frozen=True)
@@ -29,13 +37,16 @@ class Verilog:
     top: str
     ports: list[Port]
     text: str
+    family: str = GENERIC.name
+    """Whose primitives it may have."""
 
     def cell_models(self) -> str:
         """The Verilog that a simulator needs to run the vendor primitives in it."""
         texts = [
             _once(file)
-            for toolchain in TOOLCHAINS.values()
-            for cells, files in toolchain.cell_models.items()
+            for chip in SYNTHESISERS.values()
+            if chip.name == self.family
+            for cells, files in chip.cell_models.items()
             if re.search(rf"^  ({cells}) ", self.text, re.MULTILINE)
             for file in files
         ]
@@ -60,15 +71,21 @@ def _no_garbage_collection() -> Iterator[None]:
             gc.enable()
 
 
-def emit(component: wiring.Component, *, top: str, header: str, folder: Path) -> Verilog:
+def emit(
+    component: wiring.Component, *, top: str, header: str, folder: Path, reset: str = "rst"
+) -> Verilog:
     """Convert `component`, with `folder` for scratch files.
 
-    Each field `f` of a stream `s` becomes a port `s_f`, beside `s_valid` and `s_ready`.
+    Each field `f` of a stream `s` becomes a port `s_f`, beside `s_valid` and `s_ready`. A `reset`
+    whose name ends in n is active low.
     """
     m = Module()
     m.domains.sync = domain = ClockDomain()
     m.submodules.block = component
-    signals = {"clk": domain.clk, "rst": domain.rst}
+    signals, is_low = {"clk": domain.clk, reset: domain.rst}, reset.endswith("n")
+    if is_low:
+        signals[reset] = Signal(name=reset)
+        m.d.comb += domain.rst.eq(~signals[reset])
     ports = [Port(name, "input", 1) for name in signals]
 
     for path, member, value in component.signature.flatten(component):
@@ -107,7 +124,22 @@ def emit(component: wiring.Component, *, top: str, header: str, folder: Path) ->
     lines = [
         *header.splitlines(),
         "",
-        "Ports (rising edge; rst is synchronous and active high):",
+        f"Ports (rising edge; {reset} is synchronous and active {'low' if is_low else 'high'}):",
         *table,
     ]
-    return Verilog(top, ports, "".join(f"// {line}".rstrip() + "\n" for line in lines) + body)
+    comment = "".join(f"// {line}".rstrip() + "\n" for line in lines)
+    family = next((name for name, mark in _MARKS.items() if re.search(mark, body)), GENERIC.name)
+    return Verilog(top, ports, comment + body, family)
+
+
+def with_input_tied(design: Verilog, name: str, value: int, note: str) -> Verilog:
+    """The same module, in which an input has become a constant. `note` goes at the top."""
+    [port] = (port for port in design.ports if port.name == name)
+    start = design.text.index(f"module {design.top}(")
+    head, module = design.text[:start], design.text[start:]
+    module = re.sub(rf", {name}\b|\b{name}, ", "", module, count=1)
+    module = re.sub(
+        rf"  input \[.*\] {name};\n(.*)", rf"\1\n  assign {name} = {value};", module, count=1
+    )
+    text = f"// {note}\n" + re.sub(rf"//   input +\d+  {name}\n", "", head) + module
+    return replace(design, ports=[each for each in design.ports if each != port], text=text)

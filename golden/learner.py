@@ -14,6 +14,12 @@ from hdloom.golden.task_key import task_key
 SUM_LIMIT, VOTE = 63, 4
 """A committed task adds ±VOTE to each sum, which saturates at ±SUM_LIMIT."""
 
+FIRST_BUNDLED = 16
+"""The samples of a new class that are bundled, to start its counters."""
+
+OPENING_SIZES, PASSES = 24, 3
+"""To adapt a task, its counters start at up to the first in size, and see each sample so often."""
+
 
 def wanted_lead(dim: int) -> int:
     """The lead that the error-driven update asks for."""
@@ -54,3 +60,21 @@ class LearnerState:
         keyed = VOTE * votes * bipolar(~task_key(task, self.sums.shape[1]))
         self.sums[:] = (self.sums + keyed).clip(-SUM_LIMIT, SUM_LIMIT)
         self.counters[:], self.row_counts[task] = 0, classes
+
+    def open(self, task: int, classes: int) -> None:
+        """Start the counters at a known task's rows. Their sizes differ, so bits give way one by one."""
+        sizes = np.arange(self.sums.size).reshape(self.sums.shape) % OPENING_SIZES + 1
+        self.counters[:] = sizes * bipolar((self.sums > 0) ^ task_key(task, self.sums.shape[1]))
+        self.counters[classes:] = 0
+
+    def revise(self, task: int, classes: int) -> None:
+        """Make the signs of the first `classes` rows of counters that task's rows, by the least change."""
+        wanted = (self.counters[:classes] > 0) ^ task_key(task, self.sums.shape[1])
+        sums = self.sums[:classes]
+        sums[:], self.row_counts[task] = (
+            np.where(wanted == (sums > 0), sums, bipolar(wanted)),
+            classes,
+        )
+
+    def clear(self) -> None:
+        self.counters[:] = 0

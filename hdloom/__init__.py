@@ -22,11 +22,14 @@ if TYPE_CHECKING:
     from hdloom.flow.blocks import block as block
     from hdloom.flow.build import build as build
     from hdloom.flow.cells import map_to_cells as map_to_cells
+    from hdloom.flow.emit import component as component
     from hdloom.flow.generate import generate as generate
     from hdloom.flow.simulate import simulate as simulate
+    from hdloom.models.asking import request as request
     from hdloom.models.loading import load as load
     from hdloom.models.model import Model as Model
     from hdloom.running import run as run
+    from hdloom.running.capturing import capture as capture
     from hdloom.studies.demo import demo as demo
     from hdloom.studies.explorer.sweep import explore as explore
     from hdloom.studies.reproduce import reproduce as reproduce
@@ -40,6 +43,8 @@ _HOMES = {
     "Model": "models.model",
     "block": "flow.blocks",
     "build": "flow.build",
+    "capture": "running.capturing",
+    "component": "flow.emit",
     "demo": "studies.demo",
     "distill": "bridge.training",
     "explore": "studies.explorer.sweep",
@@ -54,6 +59,7 @@ _HOMES = {
     "map_to_cells": "flow.cells",
     "read_data": "data.source",
     "reproduce": "studies.reproduce",
+    "request": "models.asking",
     "run": "running",
     "simulate": "flow.simulate",
     "to_fhrr": "binary.torchhd_import",

@@ -2,3 +2,6 @@
 
 BAUD = 3_000_000
 """The fastest that the USB bridges of both the iCEBreaker and the ULX3S support."""
+
+TEXT_BAUD = 115_200
+"""For a design that stands alone, whose lines are for any terminal or microcontroller."""

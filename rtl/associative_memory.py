@@ -43,8 +43,8 @@ class SearchShape:
     beat: int
     lanes: int
     parallel: int
-    spram: str | None = None
-    """The name of a memory to put in SPRAM."""
+    spram: tuple[str, ...] = ()
+    """The names of the memories to put in SPRAM."""
 
     def __post_init__(self) -> None:
         require_positive(dim=self.dim, rows=self.rows, tasks=self.tasks, parallel=self.parallel)
@@ -84,7 +84,7 @@ class SearchShape:
             )
         if self.ragged:
             sizes["row_counts"] = 4, self.rows.bit_length(), self.tasks
-        return {name: RamShape(*size, spram=name == self.spram) for name, size in sizes.items()}
+        return {name: RamShape(*size, spram=name in self.spram) for name, size in sizes.items()}
 
     def images(
         self,

@@ -22,12 +22,17 @@ def output_streams(block: wiring.Component, *, can_stall: bool) -> list[str]:
     ]
 
 
+def _other_outputs(block: wiring.Component) -> list[str]:
+    names = output_streams(block, can_stall=False) + output_streams(block, can_stall=True)
+    return [name for name in names if name != "o"]
+
+
 class Chain(wiring.Component):
     """Passes each sample through its blocks in turn, with no gap between samples.
 
     Parameters: `blocks` are named, and each has streams `i` and `o`. `taps` names a port for any
     block whose output should be shown.
-    Ports: `i` is the first block's, and `o` the last one's. Whatever a block shows, the chain shows.
+    Ports: `i` is the first block's, and `o` the last one's. Any other output of a block is the chain's too.
     `load` reaches every block's memories; use it only while no sample is in the chain.
     """
 
@@ -43,7 +48,7 @@ class Chain(wiring.Component):
         for name, block in blocks.items():
             if name in taps:
                 ports[taps[name]] = Out(stream.Signature(block.o.p.shape(), always_ready=True))
-            ports |= {n: block.signature.members[n] for n in output_streams(block, can_stall=False)}
+            ports |= {n: block.signature.members[n] for n in _other_outputs(block)}
         super().__init__({**ports, "load": In(LOAD), **(more_ports or {})})
 
     @property
@@ -67,7 +72,7 @@ class Chain(wiring.Component):
         """Make the blocks submodules, and drive the outputs that show their work."""
         for name, block in self._blocks.items():
             m.submodules[name] = block
-            for shown in output_streams(block, can_stall=False):
+            for shown in _other_outputs(block):
                 wiring.connect(m, getattr(block, shown), wiring.flipped(getattr(self, shown)))
         for name, port in self._taps.items():
             tap, source = getattr(self, port), self._blocks[name].o

@@ -38,7 +38,7 @@ def _takes(heights: Sequence[int], wanted: int) -> tuple[int, ...]:
 
 
 @cache
-def plan_tree(start: Heights, span: int) -> list[Counter[Adder]]:
+def plan_tree(start: Heights, family: Family) -> list[Counter[Adder]]:
     """The levels of adders that leave at most one bit in every column."""
     columns = sum(height << column for column, height in enumerate(start)).bit_length()
     heights = [*start, *[0] * columns][:columns]
@@ -50,7 +50,9 @@ def plan_tree(start: Heights, span: int) -> list[Counter[Adder]]:
         made, level = [0] * (columns + 1), Counter[Adder]()
         for column in range(columns):
             while heights[column] >= (2 if column == lowest and not made[column] else 3):
-                takes = _takes(heights[column : column + span], wanted)
+                takes = _takes(heights[column : column + family.adder_span], wanted)
+                if min(heights[column], family.counter_bits) > 4 and column + 1 < columns:
+                    takes = min(heights[column], family.counter_bits), 0
                 for offset, taken in enumerate(takes):
                     heights[column + offset] -= taken
                     made[column + offset] += 1
@@ -62,7 +64,7 @@ def plan_tree(start: Heights, span: int) -> list[Counter[Adder]]:
 
 
 def compress_latency(heights: Heights, family: Family) -> int:
-    return ceil_div(len(plan_tree(heights, family.adder_span)), family.levels_per_stage)
+    return ceil_div(len(plan_tree(heights, family)), family.levels_per_stage)
 
 
 def compress(
@@ -72,7 +74,7 @@ def compress(
     heights = tuple(map(len, columns))
     width = sum(height << column for column, height in enumerate(heights)).bit_length()
     columns = [*columns, *[Cat()] * width][:width]
-    levels = plan_tree(heights, family.adder_span)
+    levels = plan_tree(heights, family)
     for level, adders in enumerate(levels, start=1):
         usual = delay if level % family.levels_per_stage == 0 or level == len(levels) else wire
         cut = cuts[level - 1] if cuts else usual

@@ -108,10 +108,9 @@ class ECP5(Family):
                 column.append(bit)
         return [Cat(*new, *old) for new, old in zip(made, left, strict=True)]
 
-    def look_up(self, m: Module, table: int, pins: Sequence[Value]) -> Value:
+    def lut(self, table: int, pins: Sequence[Value | int], bit: Value) -> Instance:
         inputs = {f"i_{name}": pin for name, pin in zip("ABCD", pins, strict=True)}
-        m.submodules += Instance("LUT4", p_INIT=Const(table, 16), o_Z=(z := Signal()), **inputs)
-        return z
+        return Instance("LUT4", p_INIT=Const(table, 16), o_Z=bit, **inputs)
 
     def ram_style(self, width: int, depth: int) -> str:
         if depth == 1:

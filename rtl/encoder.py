@@ -40,8 +40,8 @@ class EncoderShape:
     beat: int
     lanes: int
     dims: int
-    spram: str | None = None
-    """The name of a memory to put in SPRAM."""
+    spram: tuple[str, ...] = ()
+    """The names of the memories to put in SPRAM."""
 
     def __post_init__(self) -> None:
         require_positive(features=self.features, dim=self.dim, dims=self.dims, tasks=self.tasks)
@@ -95,7 +95,7 @@ class EncoderShape:
             sizes["schedule"] = 1, self.planes * self.level_bits + 1, passes
         if self.id_seed is None:
             sizes["ids"] = 2, self.dims * self.lanes, passes * self.replay.words
-        return {name: RamShape(*size, spram=name == self.spram) for name, size in sizes.items()}
+        return {name: RamShape(*size, spram=name in self.spram) for name, size in sizes.items()}
 
     def images(
         self,

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from amaranth import Cat, Const, Module, Value
+from amaranth import Cat, Const, Instance, Module, Signal, Value
 
 from hdloom.rtl.pipeline import delay, wire
 
@@ -28,6 +28,8 @@ class Family:
     name = "generic"
     adder_span = 1
     """The most columns that one adder of the compressor tree covers."""
+    counter_bits = 3
+    """The most bits of one column that an adder takes, if that is more than a full adder's."""
     first_level_latency = 1
     """Cycles from the kernel's inputs to the registers after `add_differences`."""
     product_latency = 0
@@ -59,7 +61,14 @@ class Family:
 
     def look_up(self, m: Module, table: int, pins: Sequence[Value]) -> Value:
         """The bit of `table` whose number the four `pins` spell, first pin lowest."""
+        if cell := self.lut(table, pins, bit := Signal()):
+            m.submodules += cell
+            return bit
         return Const(table, 16).bit_select(Cat(pins), 1)
+
+    def lut(self, table: int, pins: Sequence[Value | int], bit: Value) -> Instance | None:
+        """The primitive that drives `bit` with that, if the family has one."""
+        return None
 
     def ram_style(self, width: int, depth: int) -> str | None:
         """The `ram_style` attribute for a memory, or `None` to let the tool choose."""

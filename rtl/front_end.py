@@ -6,13 +6,20 @@ Readings come slowly beside the clock, so this is folded for area. Twin: `golden
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from amaranth import Module, Mux, Signal, Value, signed
+from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from hdloom.rtl.pipeline import Counter, require_positive
 
 READING = signed(16)
+
+
+def saturated(value: Value) -> Value:
+    """A signed value as a reading: itself if it fits, and otherwise the nearer end of the range."""
+    above = value[READING.width - 1 :]
+    end = Cat((~value[-1]).replicate(READING.width - 1), value[-1])
+    return Mux(above.all() | ~above.any(), value[: READING.width], end).as_signed()
 
 
 class Turn(NamedTuple):
@@ -59,6 +66,11 @@ class Arithmetic(Protocol):
         """
 
 
+def row_cycles(arithmetic: Arithmetic) -> int:
+    """How long a front end takes over a row."""
+    return len(arithmetic.constants) * arithmetic.phases + 1
+
+
 class FrontEnd(wiring.Component):
     """Turns each frame of rows into a few features for each channel.
 
@@ -73,7 +85,7 @@ class FrontEnd(wiring.Component):
     def __init__(self, arithmetic: Arithmetic, *, channels: int) -> None:
         require_positive(steps=arithmetic.rows, channels=channels)
         self._arithmetic, self._channels = arithmetic, channels
-        self.cycles = len(arithmetic.constants) * arithmetic.phases + 1
+        self.cycles = row_cycles(arithmetic)
         """From one row to the next."""
         self.latency = self.cycles
         row = data.StructLayout({"readings": channels * READING.width})

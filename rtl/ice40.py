@@ -27,12 +27,9 @@ class ICE40(Family):
         """Each adder takes neighbouring bits, so that wires stay short."""
         return [Cat(bits[n::hands]) for n in range(hands)]
 
-    def look_up(self, m: Module, table: int, pins: Sequence[Value]) -> Value:
+    def lut(self, table: int, pins: Sequence[Value | int], bit: Value) -> Instance:
         inputs = {f"i_I{n}": pin for n, pin in enumerate(pins)}
-        m.submodules += Instance(
-            "SB_LUT4", p_LUT_INIT=Const(table, 16), o_O=(o := Signal()), **inputs
-        )
-        return o
+        return Instance("SB_LUT4", p_LUT_INIT=Const(table, 16), o_O=bit, **inputs)
 
     def ram_style(self, width: int, depth: int) -> str:
         return "block" if depth > 4 and width * depth > 64 else "logic"

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from hdloom.rtl.associative_memory import SearchShape
 from hdloom.rtl.family import GENERIC, Family
 from hdloom.rtl.pipeline import Counter, Timeline, delay, index
-from hdloom.rtl.ram import ADDRESS, COLUMN_BITS, LOAD, Image, RamBank, RamShape, fold, to_bits
+from hdloom.rtl.ram import COLUMN_BITS, LOAD, Image, RamBank, RamShape, fold, to_bits
 from hdloom.rtl.replay import Replay, ReplayShape
 from hdloom.rtl.task_key import TaskKey
 
@@ -22,7 +22,7 @@ CELL = data.StructLayout({"counter": signed(8), "sum": signed(7)})
 """What is kept for each bit of the memory. Both saturate, symmetrically."""
 REPORT = data.StructLayout({**CELL.members, "last": 1})
 TICKET_BITS = 8
-_VOTE = 4
+_VOTE, _OPENING_SIZES = 4, 24
 
 
 class Operation(IntEnum):
@@ -35,6 +35,16 @@ class Operation(IntEnum):
     """Add the counters' signs to the sums under the task's key, clear them, and rewrite the rows."""
     READ = 4
     """Report the cells of row `label`."""
+    OPEN = 5
+    """Set the counters to the task's rows, with sizes from 1 to 24 in turn. Those of other rows are 0."""
+    REVISE = 6
+    """Where the task's counters now differ from its rows, turn the sums over. Rewrite the rows."""
+    CLEAR = 7
+    """Set the counters to 0, as a new task needs them."""
+
+    @property
+    def needs_sample(self) -> bool:
+        return self <= Operation.CORRECT
 
 
 @dataclass(frozen=True)
@@ -75,7 +85,7 @@ class LearnerShape:
     @property
     def memories(self) -> dict[str, RamShape]:
         depth = self.search.rows * self.replay.words * self.search.lanes
-        return {"cells": RamShape(5, CELL.size, depth, self.search.spram == "cells")}
+        return {"cells": RamShape(5, CELL.size, depth, "cells" in self.search.spram)}
 
     def images(self, counters: NDArray[np.integer], sums: NDArray[np.integer]) -> dict[str, Image]:
         fields = {"counter": counters, "sum": sums}
@@ -133,6 +143,10 @@ class Learner(wiring.Component):
 
         bundling, correcting = asked(Operation.BUNDLE), asked(Operation.CORRECT)
         committing, reading = asked(Operation.COMMIT), asked(Operation.READ, when=1)
+        opening, revising = asked(Operation.OPEN), asked(Operation.REVISE)
+        clearing = asked(Operation.CLEAR)
+        rewriting = delay(m, committing | revising, name="rewriting")
+        sweeping = delay(m, committing | revising | opening | clearing, name="sweeping")
 
         next_cell, next_word, next_row, changing = Signal(), Signal(), Signal(), Signal()
         words = self._shape.replay.words
@@ -160,20 +174,31 @@ class Learner(wiring.Component):
         pushed = delay(m, correcting & weak & (row.value == rival), name="pushed")
         visited = Mux(
             changing,
-            committing | pushed | own & (bundling | reading | correcting & weak),
+            sweeping | pushed | own & (bundling | reading | correcting & weak),
             correcting,
         )
 
-        # On COMMIT `query` holds the key, and a row that the task does not use votes +1.
+        # In a sweep `query` holds the key. On COMMIT, a row that the task does not use votes +1.
         votes, against = ~in_task | cell.counter.any(), in_task & cell.counter[-1]
-        counter = _nudged(cell.counter, 1, up=query[0] ^ pushed, enable=real & ~reading)
+        counter = _nudged(cell.counter, 1, up=query[0] ^ pushed, enable=real & ~reading & ~revising)
         total = _nudged(cell.sum, _VOTE, up=~against ^ query[0], enable=committing & real & votes)
         new = Signal(CELL, reset_less=True)
-        m.d.sync += [new.counter.eq(Mux(committing, 0, counter)), new.sum.eq(total)]
+        m.d.sync += [
+            new.counter.eq(Mux(committing | clearing | opening, 0, counter)),
+            new.sum.eq(total),
+        ]
+        task_bit, size = (cell.sum > 0) ^ query[0], Signal(range(_OPENING_SIZES + 1))
+        with m.If(~changing):
+            m.d.sync += size.eq(1)
+        with m.Elif(next_cell & real):
+            m.d.sync += size.eq(Mux(size == _OPENING_SIZES, 1, size + 1))
+        with m.If(real & in_task & opening):
+            m.d.sync += new.counter.eq(Mux(task_bit, size, -size))
+        with m.If(real & in_task & revising & (positive ^ task_bit)):
+            m.d.sync += new.sum.eq(Mux(positive ^ query[0], 1, -1))
 
         def write(memory: RamShape, at: Value, value: Value) -> None:
-            place = ADDRESS.const({"memory": memory.number}).as_bits()
-            m.d.comb += [self.writes.valid.eq(1), self.writes.p.address.eq(place | at)]
+            m.d.comb += [self.writes.valid.eq(1), self.writes.p.address.eq(memory.address() | at)]
             m.d.comb += self.writes.p.data.eq(value)
 
         fetched = Timeline(m, replay.step, name="step")[self._shape.replay.latency].valid
@@ -210,7 +235,7 @@ class Learner(wiring.Component):
                     with m.If(lane.last):
                         m.next = "end word"
             with m.State("end word"):
-                with m.If(changing & committing):
+                with m.If(changing & rewriting):
                     write(search.memories["rows"], address.value, signs)
                 m.d.comb += [next_word.eq(1), next_row.eq(word.last)]
                 m.next = "fetch"
@@ -219,9 +244,9 @@ class Learner(wiring.Component):
                     with m.If(changing):
                         m.next = "finish"
             with m.State("finish"):
-                with m.If(committing):
+                with m.If(rewriting):
                     write(search.memories["row_counts"], command.task, command.last_row + 1)
-                m.d.sync += ticket.eq(ticket + (bundling | correcting | committing))
+                m.d.sync += ticket.eq(ticket + (bundling | correcting | sweeping))
                 m.next = "report"
             with m.State("report"):
                 m.d.comb += [
@@ -234,8 +259,8 @@ class Learner(wiring.Component):
         return m
 
     def _buffer(self, m: Module) -> Replay:
-        """Holds the query or, for COMMIT, the task's key."""
-        search, committing = self._shape.search, self.command.operation == Operation.COMMIT
+        """Holds the query or, for a command that needs none, the task's key."""
+        search, keyed = self._shape.search, self.command.operation >= Operation.COMMIT
         m.submodules.key = key = TaskKey(dim=search.dim, lanes=search.beat, tasks=search.tasks)
         m.submodules.replay = replay = Replay(self._shape.replay, tags=1, family=self._family)
         query = Signal(search.beat, reset_less=True)
@@ -246,7 +271,7 @@ class Learner(wiring.Component):
             key.i.p.task.eq(self.command.task),
             self.i.ready.eq(key.i.ready),
             replay.i.valid.eq(key.o.valid),
-            replay.i.p.data.eq(Mux(committing, key.o.p.bits, query)),
+            replay.i.p.data.eq(Mux(keyed, key.o.p.bits, query)),
             key.o.ready.eq(replay.i.ready),
         ]
         return replay

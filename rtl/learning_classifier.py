@@ -14,7 +14,7 @@ class LearningClassifier(Chain):
     """An encoder and an associative memory, whose input words also carry a `learner`'s command.
 
     Samples to classify flow as in any `Chain`. Any other waits until the core is empty, has the core
-    to itself, and is answered on `report`. COMMIT and READ need a sample too, and ignore its levels.
+    to itself, and is answered on `report`. Every command needs a sample, even one that ignores it.
     Parameters: a sample is `beats` words of the encoder's input.
     """
 

@@ -64,7 +64,7 @@ class Counter:
     """
 
     def __init__(
-        self, m: Module, count: int, step: Value, *, restart: Value | int = 0, name: str
+        self, m: Module, count: int, step: Value | int, *, restart: Value | int = 0, name: str
     ) -> None:
         self.value, self.first, self.last = Const(0, 1), Const(1), Const(1)
         if count > 1:

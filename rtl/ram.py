@@ -32,6 +32,13 @@ class RamShape(NamedTuple):
     width: int
     depth: int
     spram: bool = False
+    first_column: int = 0
+    """Narrow memories can share a number, by each starting at a column of its own."""
+
+    def address(self, column: int = 0) -> int:
+        """The `load` address of the first word of one of its columns."""
+        place = {"memory": self.number, "column": self.first_column + column}
+        return int(ADDRESS.const(place).as_bits())
 
     @property
     def columns(self) -> list[int]:
@@ -106,7 +113,7 @@ class Ram(wiring.Component):
 
         read, style = [], self._family.ram_style(shape.width, shape.depth)
         for n, (width, init) in enumerate(zip(shape.columns, to_columns(self._image), strict=True)):
-            write = delay(m, selected & (column == n), name=f"write{n}")
+            write = delay(m, selected & (column == shape.first_column + n), name=f"write{n}")
             if shape.spram:
                 address = Mux(write, word, self.address)
                 read.append(self._family.single_port_ram(m, address, written[:width], write))

@@ -91,7 +91,7 @@ class WiredShape:
         return self.class_bits + 1, *[1] * (self.class_bits.bit_length() - 1)
 
     def tree_levels(self, family: Family) -> int:
-        return len(plan_tree(self.heights, family.adder_span))
+        return len(plan_tree(self.heights, family))
 
     def pipeline(self, family: Family) -> int:
         """Cycles from a sample's last word to its result, before any queue."""

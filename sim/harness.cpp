@@ -78,13 +78,15 @@ void idle(Simulation *sim, uint64_t cycles) {
     }
 }
 
-// Offers every input and takes every output, until all have moved or none has for `patience` cycles.
-void run_streams(Simulation *sim, Stream *streams, uint64_t count, uint64_t patience) {
+// Offers every input and takes every output, until the first `awaited` streams have all moved, or no
+// word has for `patience` cycles.
+void run_streams(Simulation *sim, Stream *streams, uint64_t count, uint64_t awaited,
+                 uint64_t patience) {
     for (uint64_t quiet = 0; quiet++ < patience;) {
         bool busy = false;
         for (Stream *s = streams; s < streams + count; s++) {
             bool wanted = s->moved < s->length;
-            busy |= wanted;
+            busy |= wanted && s < streams + awaited;
             if (uint8_t *handshake = s->is_input ? s->valid : s->ready) *handshake = wanted;
             if (wanted && s->is_input)
                 for (Field *f = s->fields; f < s->fields + s->field_count; f++)

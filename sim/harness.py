@@ -43,7 +43,7 @@ _PROTOTYPES = {
     "destroy": (None, [c_void_p]),
     "find_port": (c_void_p, [c_void_p, c_char_p, POINTER(c_uint64)]),
     "idle": (None, [c_void_p, c_uint64]),
-    "run_streams": (None, [c_void_p, POINTER(_Stream), c_uint64, c_uint64]),
+    "run_streams": (None, [c_void_p, POINTER(_Stream), *[c_uint64] * 3]),
     "run_serial": (c_uint64, [*[c_void_p] * 3, c_double, c_char_p, c_uint64, c_uint64, c_char_p]),
 }
 
@@ -107,7 +107,8 @@ class Harness:
         self._simulation = None
 
     def reset(self) -> None:
-        for pin, level in (("rx", 1), ("rst", 1), ("rst", 0)):
+        resting = ("rx", 1), ("i_valid", 0)
+        for pin, level in (*resting, ("rst", 1), ("rst", 0), ("aresetn", 0), ("aresetn", 1)):
             if self._port(pin)[0]:
                 self[pin] = level
                 self.idle(1)
@@ -123,11 +124,21 @@ class Harness:
     def idle(self, cycles: int) -> None:
         self._library.idle(self._simulation, cycles)
 
-    def run(self, inputs: Mapping[str, Words], like: Mapping[str, Words], *, patience: int) -> Run:
+    def run(
+        self,
+        inputs: Mapping[str, Words],
+        like: Mapping[str, Words],
+        *,
+        patience: int,
+        overheard: Mapping[str, Words] | None = None,
+    ) -> Run:
         """Send `inputs` at full rate, and collect outputs of the same fields and length as `like`.
 
-        It gives up when no word has moved for `patience` cycles.
+        It gives up when no word has moved for `patience` cycles. Outputs that are `overheard` are
+        collected too, but it waits for them only if there is nothing else.
         """
+        awaited = len(inputs) + len(like) or len(overheard or {})
+        like = {**like, **(overheard or {})}
         streams, buffers, cycles = [], dict[str, Words](), {}
         for name, words in {**inputs, **like}.items():
             fields, buffers[name] = [], {}
@@ -148,7 +159,7 @@ class Harness:
             )
 
         state = (_Stream * len(streams))(*streams)
-        self._library.run_streams(self._simulation, state, len(state), patience)
+        self._library.run_streams(self._simulation, state, len(state), awaited, patience)
         moved = {name: stream.moved for name, stream in zip(buffers, state, strict=True)}
         return Run(
             {name: {f: v[: moved[name]] for f, v in buffers[name].items()} for name in like},

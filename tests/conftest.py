@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 from random_cores import binary_model, bridge_model
+from sounds import record
 from threadpoolctl import threadpool_limits
 
 import hdloom
@@ -101,3 +102,10 @@ def large_digits(digits):
         )
 
     return tuple(map(enlarged, digits))
+
+
+@pytest.fixture(scope="session")
+def listener(tmp_path_factory):
+    """A model of three whistles."""
+    folder = record(tmp_path_factory.mktemp("sounds"), np.random.default_rng(0), 14)
+    return hdloom.train(folder, dim=192, epochs=300)

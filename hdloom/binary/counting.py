@@ -23,6 +23,14 @@ def tallied(queries: Packed, rows: Integers, classes: int, dim: int) -> TaskStat
     return TaskState(tallies, tallies, np.bincount(rows, minlength=classes))
 
 
+def joined(old: TaskState, new: TaskState) -> TaskState:
+    """The tallies of both, where `new` may have more classes, with the clusters of `old`."""
+    tallies, samples = new.tallies.copy(), new.samples.copy()
+    tallies[: len(old.tallies)] += old.tallies
+    samples[: len(old.samples)] += old.samples
+    return TaskState(tallies, tallies, samples, old.clusters)
+
+
 def refined(
     state: TaskState, queries: Packed, rows: Integers, rng: np.random.Generator, features: float
 ) -> TaskState:

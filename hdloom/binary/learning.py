@@ -1,17 +1,21 @@
 """Adding samples, classes and tasks to a model, without its old data."""
 
 import logging
+from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdloom import defaults
 from hdloom.binary import counting, heads
 from hdloom.binary.encoding import encode, varying_inputs
+from hdloom.binary.lessons import adapted
+from hdloom.data.dataset import Dataset
 from hdloom.data.missing import filled
 from hdloom.data.ranges import bounds_of, mostly_outside
 from hdloom.data.sampling import hold_out
+from hdloom.data.signals import cut
 from hdloom.data.source import Data
 from hdloom.data.tasks import Split, TaskSamples, sort_into_tasks
 from hdloom.errors import InputError, check_seed, listed
@@ -19,6 +23,7 @@ from hdloom.golden import rules
 from hdloom.golden.bits import Bits, Integers, Packed, pack
 from hdloom.golden.hamming import all_distances
 from hdloom.golden.quantiser import Quantiser
+from hdloom.models.asking import raw_path
 from hdloom.models.binary import BinaryModel
 from hdloom.models.counters import TaskState, superpose
 from hdloom.models.model import Model
@@ -31,7 +36,7 @@ _REHEARSED = 2000, 20_000
 """The least and the most made-up samples that stand in for the old data."""
 _ENOUGH_TO_SCORE, _ENOUGH_TO_PLACE = 20, 5
 _AFRESH = "train afresh on the old and the new data"
-_ONE_CLASS_ACCURACY, _MOST_RAILED = 0.8, 0.05
+_ONE_CLASS_ACCURACY, _MOST_RAILED, _MOST_FORGOTTEN = 0.8, 0.05, 0.05
 _TOLERABLE_LOSS = 0.015
 """Of accuracy, to values beyond a model's range."""
 
@@ -43,13 +48,16 @@ def learn(
     task: ArrayLike | None = None,
     split: Split | None = None,
     forget: bool = False,
+    adapt: bool = False,
     seed: int = 0,
     port: str | None = None,
-    baud: int = defaults.BAUD,
+    baud: int | None = None,
+    raw: bool = False,
 ) -> BinaryModel:
     """A new model that also knows `data`. The cut points and the encoder stay as they are.
 
-    `forget` drops the old tasks first. With a `port`, new tasks are learned on that board. The new
+    `forget` drops the old tasks first. With `adapt` the new samples outweigh the old, as they do in a
+    learning core. With a `port` that core, which may take `raw` readings, does the learning. The new
     model's `progress` is its accuracy on `data`, before and after.
     """
     if not isinstance(model, BinaryModel):
@@ -61,7 +69,13 @@ def learn(
     if forget:
         nothing = {"tasks": (), "split": False, "normal_labels": ()}
         model = replace(model, schema=model.schema.model_copy(update=nothing), states=())
-    data = model.samples(data, labelled=model.schema.target == "class", part="train")
+    if raw and port is None:
+        raise InputError("--raw says what a board takes, so it needs --port")
+    by_learner, labelled = adapt or port is not None, model.schema.target == "class"
+    data = unshaped = model.arranged(data, labelled=labelled, part="train")
+    if by_learner and data.rate:  # A learner hears each sound once, and no shifted copy of it.
+        data = model.shaped(data, training=False)
+    data = model.samples(data, labelled=labelled, part="train")
     if model.schema.target == "cluster":  # Each sample joins its nearest cluster.
         data = replace(
             data, labels=model.decision_function(replace(data, tasks=None)).argmax(axis=1)
@@ -78,14 +92,17 @@ def learn(
 
     held = hold_out(samples, rng.random(len(queries))).chosen
     spared = port is None and held.sum() >= _ENOUGH_TO_SCORE
-    if port is None:
-        grown = _taught(model, samples, queries, rng)
-    else:
+    teach, same_rng = adapted if by_learner else _taught, deepcopy(rng)
+    grown = teach(model, samples, queries, rng)
+    if by_learner:
+        _check_new_classes(model, grown, samples, rng)
+    if port is not None:
         from hdloom.binary.on_chip import learn_on_chip  # Amaranth is slow to import.
 
-        grown = learn_on_chip(model, samples, port, baud, rng)
+        readings = _readings(model, unshaped, data, samples.places) if raw else None
+        grown = learn_on_chip(model, samples, queries, readings, port, baud, same_rng)
     grown = _with_wider_bounds(model, grown, samples, queries, rng)
-    trial = _taught(model, samples.only(~held), queries[~held], rng) if spared else grown
+    trial = teach(model, samples.only(~held), queries[~held], rng) if spared else grown
     scored = held if spared else np.ones_like(held)
     lesson = samples.only(scored), queries[scored]
     if grown.schema.row_counts != model.schema.row_counts:
@@ -94,6 +111,33 @@ def learn(
         return replace(grown, progress=None)
     before, after = (_accuracy(each, *lesson) for each in (model, trial))
     return replace(grown, progress=Progress(before, after, int(scored.sum()), bool(spared)))
+
+
+def _readings(
+    model: BinaryModel, unshaped: Dataset, shaped: Dataset, places: Integers
+) -> Callable[[Integers], Integers]:
+    """What gives the readings of some of a lesson's samples, which are at these `places` in the data."""
+    path = raw_path(model)
+    if not path.slides:
+        return lambda some: path.readings(shaped.x[places[some]])
+    signal = cut(unshaped, (path.steps, path.channels), path.hop, one_label=True)
+    return lambda some: path.windows(signal.rows, signal.starts[places[some]])
+
+
+def _check_new_classes(
+    old: BinaryModel, grown: BinaryModel, samples: TaskSamples, rng: np.random.Generator
+) -> None:
+    """A learner has nothing to rehearse, so only the lesson can keep a new class from taking over."""
+    for task, (before, after) in enumerate(
+        zip(old.schema.row_counts, grown.schema.row_counts, strict=False)
+    ):
+        lacking = np.setdiff1d(np.arange(before), samples.rows[samples.tasks == task])
+        if after > before and len(lacking) and _forgotten(old, grown, rng) > _MOST_FORGOTTEN:
+            labels = [old.schema.tasks[task].labels[row] for row in lacking]
+            raise InputError(
+                f"a new class would take over from the old ones; add a few samples of {listed(labels)}, "
+                "or leave out --adapt and --port"
+            )
 
 
 def _accuracy(model: BinaryModel, samples: TaskSamples, queries: Packed) -> float:
@@ -134,11 +178,11 @@ def _continued(
 ) -> TaskState:
     """A task that has also learned these queries."""
     dim, known = old.counters.shape[1], len(old.counters)
-    _, tallies, samples, _ = counting.tallied(queries, rows, classes, dim)
-    tallies[:known] += old.tallies
-    samples[:known] += old.samples
+    _, tallies, samples, _ = both = counting.joined(
+        old, counting.tallied(queries, rows, classes, dim)
+    )
     if not rule.corrects:
-        return TaskState(tallies, tallies, samples, old.clusters)
+        return both
 
     # Made-up queries stand in for the old data, in its proportion to the new where that is practical.
     before, clusters = old.samples.sum(), old.summary

@@ -1,24 +1,20 @@
 """Teaching a board, and reading back what it has learned."""
 
-import logging
+from collections.abc import Callable
 
 import numpy as np
 
-from hdloom.binary.counting import tallied
-from hdloom.binary.encoding import encode
-from hdloom.data.sampling import rank_in_group
+from hdloom.binary.lessons import taught
 from hdloom.data.tasks import TaskSamples
 from hdloom.errors import CheckFailed, InputError, check_range
-from hdloom.golden.associative_memory import AssociativeMemory
-from hdloom.golden.bits import Integers, batches
+from hdloom.golden.bits import Integers, Packed
 from hdloom.golden.learner import LearnerState
 from hdloom.hardware.learner import LearnerStage
+from hdloom.models.asking import request
 from hdloom.models.binary import BinaryModel
 from hdloom.rtl.learner import REPORT, TICKET_BITS, Operation
 from hdloom.running import connect
 from hdloom.running.driver import Driver
-
-_log = logging.getLogger(__name__)
 
 _TICKETS = 1 << TICKET_BITS
 
@@ -26,11 +22,12 @@ _TICKETS = 1 << TICKET_BITS
 class Teacher:
     """The commands of a learning core. `golden.learner.LearnerState` defines what each does.
 
-    `levels` are quantised samples, `rows` their classes, and `classes` how many the task has.
+    `levels` are quantised samples, `rows` their classes, and `classes` how many the task has. A core
+    that takes raw readings is given those instead: for a signal, `(samples, hops, readings)`.
     """
 
     def __init__(self, driver: Driver) -> None:
-        if not isinstance(stage := driver.design.stages[-1], LearnerStage):
+        if not isinstance(stage := driver.design.pipeline[-1], LearnerStage):
             raise InputError("the design on the board cannot learn; build it with --learning")
         self._driver, self._stage = driver, stage
         self._search, self._ticket = stage.shape, 0
@@ -44,9 +41,22 @@ class Teacher:
         self._change(Operation.CORRECT, levels, rows, classes=classes)
 
     def commit(self, task: int, classes: int) -> None:
-        check_range("the task number", task, 0, self._search.tasks - 1)
-        self._change(Operation.COMMIT, None, np.zeros(1, np.int64), classes=classes, task=task)
+        self._sweep(Operation.COMMIT, task, classes)
         self._row_counts[task] = classes
+
+    def open(self, task: int, classes: int) -> None:
+        self._sweep(Operation.OPEN, task, classes)
+
+    def revise(self, task: int, classes: int) -> None:
+        self._sweep(Operation.REVISE, task, classes)
+        self._row_counts[task] = classes
+
+    def clear(self) -> None:
+        self._sweep(Operation.CLEAR, 0, 1)
+
+    def _sweep(self, operation: Operation, task: int, classes: int) -> None:
+        check_range("the task number", task, 0, self._search.tasks - 1)
+        self._change(operation, None, np.zeros(1, np.int64), classes=classes, task=task)
 
     def read(self) -> LearnerState:
         """The cells come from the board. The row counts are those that it was last given."""
@@ -86,40 +96,37 @@ class Teacher:
     def _ask(
         self, operation: Operation, levels: Integers | None = None, **fields: Integers | int
     ) -> dict[str, Integers]:
-        layout = self._stage.command
-        values = {"operation": int(operation), **fields}
-        commands = np.atleast_1d(
-            sum(np.int64(value) << layout[name].offset for name, value in values.items())
-        )
+        driver = self._driver
+        commands = driver.design.commands(operation=int(operation), **fields)
         if levels is None:
-            levels = np.zeros((len(commands), self._driver.design.ports.inlet.size), np.uint8)
-        return self._driver.answers(levels, commands, REPORT)
+            levels = np.zeros((len(commands), driver.design.ports.inlet.size), np.uint8)
+        if levels.ndim < 3:
+            return driver.answers(levels, commands, REPORT)
+        reports = []
+        for hops, command in zip(levels, commands, strict=True):
+            if (
+                len(hops) > 1
+            ):  # The window must be full, and known to be, before the lesson is sent.
+                driver.process(hops[:-1], np.zeros(len(hops) - 1, np.int64))
+            reports.append(driver.answers(hops[-1:], command[None], REPORT))
+        return {name: np.concatenate([each[name] for each in reports]) for name in REPORT.members}
 
 
 def learn_on_chip(
-    model: BinaryModel, samples: TaskSamples, port: str, baud: int, rng: np.random.Generator
+    model: BinaryModel,
+    samples: TaskSamples,
+    queries: Packed,
+    readings: Callable[[Integers], Integers] | None,
+    port: str,
+    baud: int | None,
+    rng: np.random.Generator,
 ) -> BinaryModel:
-    """Load `model`, teach the board each new task, and return the model that it then holds."""
-    if samples.tasks.min() < len(model.states):
-        raise InputError("a board learns only new tasks; add to an old one without --port")
-    row_counts, corrects = samples.schema.row_counts, model.learning_rule().corrects
-    states, roomy = list(model.states), model.learning(max(2, len(row_counts)), max(row_counts))
-    with connect(roomy, port, baud=baud) as driver:
-        teacher = Teacher(driver)
-        for number in range(len(states), len(row_counts)):
-            members = rng.permutation(np.flatnonzero(samples.tasks == number))
-            x, rows, classes = samples.x[members], samples.rows[members], row_counts[number]
-            # Counters saturate, so a few samples of each class set them going and the rest correct them.
-            few = 16 if corrects else len(rows)
-            first = np.flatnonzero(rank_in_group(rows) < few)
-            teacher.bundle(model.to_core(x[first]), rows[first])
-            for batch in batches(len(x) * corrects, 1 << 14):
-                _log.info("Teaching task %d: %d%%", number, 100 * batch.start // len(x))
-                teacher.correct(model.to_core(x[batch]), rows[batch], classes)
-            votes = np.sign(teacher.read().counters[:classes])
-            teacher.commit(number, classes)
+    """Load `model`, teach the board each task, and return the model that it then holds.
 
-            queries = encode(x, model.fill, model.quantiser, model.encoder)
-            states.append(tallied(queries, rows, classes, model.dim)._replace(counters=8 * votes))
-        memory = AssociativeMemory(teacher.read().memory.rows[: max(row_counts)], row_counts)
-    return model.grown(samples.schema, states, memory)
+    For a board that takes raw `readings`, that gives those of the samples at some places.
+    """
+    row_counts = samples.schema.row_counts
+    roomy = request(model.learning(len(row_counts), max(row_counts)), raw=readings is not None)
+    with connect(roomy, port, baud=baud) as driver:
+        inputs = readings or (lambda places: model.to_core(samples.x[places]))
+        return taught(Teacher(driver), inputs, model, samples, queries, rng)

@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdloom.binary.heads import Heads
 from hdloom.binary.leaks import Parts, parted_windows
 from hdloom.binary.recipe import Recipe
 from hdloom.binary.sample_training import train_on_samples
 from hdloom.data.dataset import Dataset
 from hdloom.data.sampling import HeldOut, rank_in_group
-from hdloom.data.signals import Signal, cut
+from hdloom.data.signals import EVENT_WINDOWS, Signal, cut
 from hdloom.data.tasks import Split, TaskSamples, sort_into_tasks
 from hdloom.data.windows import steps_as_cut
 from hdloom.errors import InputError, check_range
-from hdloom.golden.bits import Integers
+from hdloom.golden.bits import Integers, Numbers
 from hdloom.golden.front_ends import Bank, Counts, Stats
+from hdloom.golden.listening import swings
 from hdloom.models.binary import BinaryModel
 from hdloom.models.front_end import KINDS, FrontEnd, scaling_for
 
@@ -29,7 +29,8 @@ MIN_STEPS, MAX_STEPS = 8, 1 << 15
 _LEAST_ROWS = {"stats": 4, "bank": 32, "counts": 12}
 """In a frame."""
 _MOST_FEATURES, _COUNTS_FEATURES, _LEAST_KERNELS = 1024, 128, 16
-_STUDIED, _TRIALS, _TYPICAL_ROWS = 4000, 3, 50_000
+_STUDIED, _TRIALS, _TREES, _TYPICAL_ROWS = 4000, 6, 50, 50_000
+_BURST_PARTS, _BURST_RATIO, _QUIET_SHARE, _FAINTEST = 8, 2, 1 / 4, 16
 _WORTHWHILE = 0.003
 """The gain in accuracy for which a later, and so larger, candidate is chosen."""
 
@@ -59,6 +60,7 @@ def train_on_signals(
 ) -> BinaryModel:
     shape = steps, channels = _window_shape(data, window)
     check_range("a front end's window", steps, MIN_STEPS, MAX_STEPS)
+    is_free = stride is None and bool(data.rate)
     check_range("stride", stride := steps // 2 if stride is None else stride, 1, 1 << 30)
     signal, is_cut = cut(data, shape, stride, one_label=True), data.sample_shape != (channels,)
     placed = sort_into_tasks(signal.windows, split, target=recipe.heads.target)
@@ -66,10 +68,36 @@ def train_on_signals(
     candidates = _candidates(signal, steps, kind, data.rate, recipe.rng)
     best = _best(candidates, windows, recipe)
     model = windows.train(best.augmented(signal, windows.starts), recipe, features)
+    if is_free and best.frames > 1:  # A sound is then heard at every frame, for little more work.
+        stride = best.rows
+    best = _knowing_silence(best, signal, data)
     layout = {"sample_shape": shape, "table": data.table, "stride": stride}
     if is_cut and data.table:  # Each row of the table is a whole window.
         layout["stride"] = None
     return replace(model, front_end=best, schema=model.schema.model_copy(update=layout))
+
+
+def _knowing_silence(front: FrontEnd, signal: Signal, data: Dataset) -> FrontEnd:
+    """The front end, with what a board needs to tell its events from the time between them."""
+
+    def loudness(rows: Numbers) -> Integers:
+        return swings(front.readings(rows), max(1, len(rows) // _BURST_PARTS))[1:]
+
+    starts = signal.starts[:: len(signal.starts) // 500 + 1]
+    peaks = [loudness(signal.rows[start : start + front.steps]).max() for start in starts]
+    quiet = int(np.quantile(peaks, 0.05) * _QUIET_SHARE)
+    sounds = list(data.x[:: len(data) // 500 + 1, 0]) if data.rate else []
+    parts = [
+        loudness(each) for each in sounds if _BURST_PARTS < len(each) <= EVENT_WINDOWS * front.steps
+    ]
+    # A short sound is an event if it swells and fades, or if the order of its frames tells.
+    events = sum(front.frames > 1 or each.max() > _BURST_RATIO * each.min() for each in parts)
+    bursts = 2 * events > len(sounds)
+    return replace(
+        front,
+        quiet=min(quiet, _FAINTEST) if bursts and front.relative else quiet,
+        bursts=bool(bursts),
+    )
 
 
 def _window_shape(data: Dataset, window: int | None) -> tuple[int, int]:
@@ -106,11 +134,9 @@ class _Windows(NamedTuple):
         """On the features of each window, and then perhaps those of copies."""
         samples = self.placed.at(np.arange(len(x)) % len(self.placed.x))
         schema = samples.schema.model_copy(update={"sample_shape": x.shape[1:]})
-        return train_on_samples(
-            samples._replace(schema=schema, x=x), recipe, features, self._parted
-        )
+        return train_on_samples(samples._replace(schema=schema, x=x), recipe, features, self.parted)
 
-    def _parted(self, samples: TaskSamples, recipe: Recipe) -> Parts:
+    def parted(self, samples: TaskSamples, recipe: Recipe) -> Parts:
         """Hold out random recordings, or else the last windows. Their copies are only left unseen."""
         count, sources = len(self.placed.x), self.placed.sources
         plain, ranks = samples.at(np.arange(count)), -np.arange(count)
@@ -147,7 +173,7 @@ def _candidates(
         for bands in (32, 64)[: steps // 128]:
             yield replace(plain, extractor=Bank.spaced(bands, widening=False))
         yield replace(plain, extractor=widening, frames=8, relative=True)
-        yield replace(plain, extractor=Bank.spaced(24, widening=True), frames=5, relative=True)
+        yield replace(plain, extractor=Bank.spaced(24, widening=True), frames=8, relative=True)
 
     def counts() -> Iterator[FrontEnd]:
         for frames in (1, 2)[: steps // _LEAST_ROWS["counts"]]:
@@ -164,23 +190,33 @@ def _candidates(
 
 
 def _best(candidates: list[FrontEnd], windows: _Windows, recipe: Recipe) -> FrontEnd:
-    """The one behind which a quick model does best on held-out windows. With no labels, the first."""
+    """The one whose features tell most about held-out windows. With no labels, the first.
+
+    Randomised trees judge that. Like a wired encoder they compare features with thresholds, and they
+    are far quicker to train.
+    """
+    from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor  # Slow to import.
+
     if len(candidates) == 1 or recipe.heads.target not in ("class", "value"):
         return candidates[0]
-    quick = Recipe("margin", 1024, None, recipe.seed, recipe.rng)
-    if recipe.heads.regress:
-        quick = recipe._replace(dim=127, epochs=10, heads=Heads(regress=True))
     every = len(windows.placed.x) // _STUDIED + 1
     placed = windows.placed.only(rank_in_group(windows.placed.groups) % every == 0)
     windows = windows._replace(placed=placed, stride=windows.stride and windows.stride * every)
+    rngs = (np.random.default_rng([recipe.seed, trial]) for trial in range(_TRIALS))
+    partings = [windows.parted(placed, recipe._replace(rng=rng)) for rng in rngs]
+    trials = [(~unseen, held.chosen) for held, unseen in partings if held.chosen.sum() > 1]
+    trials = [(seen, held) for seen, held in trials if seen.any()]
+    y = placed.groups if placed.values is None else placed.values
+    kind = ExtraTreesClassifier if placed.values is None else ExtraTreesRegressor
 
     best, highest = candidates[0], -np.inf
-    for candidate in candidates:
+    for candidate in candidates if trials else ():
         _log.info("Trying %s", candidate)
-        x = candidate(windows.signal.rows, windows.starts)
-        rngs = (np.random.default_rng([recipe.seed, trial]) for trial in range(_TRIALS))
-        figures = [windows.train(x, quick._replace(rng=rng)).validation for rng in rngs]
-        score = sum(each[0] for each in figures if each) / _TRIALS
+        x = np.column_stack([candidate(windows.signal.rows, windows.starts), placed.tasks])
+        trees = kind(_TREES, max_features="sqrt", random_state=0)
+        score = np.mean(
+            [trees.fit(x[seen], y[seen]).score(x[held], y[held]) for seen, held in trials]
+        )
         if score > highest + _WORTHWHILE:
             best, highest = candidate, score
     return best

@@ -1,5 +1,6 @@
 """Training a binary HDC model."""
 
+import math
 import operator
 from dataclasses import replace
 
@@ -18,7 +19,8 @@ from hdloom.data.source import Data, read_data
 from hdloom.data.tasks import Split, TaskSamples, sort_into_tasks
 from hdloom.errors import InputError, check_range, check_seed, listed, require_torch
 from hdloom.models.binary import BinaryModel
-from hdloom.models.rules import RULES
+from hdloom.models.front_end import are_readings
+from hdloom.models.rules import RULES, SIGNAL_RULE
 
 MAX_DIM = 1 << 17
 
@@ -61,37 +63,45 @@ def train(
     `reject` is the share of samples like these that the model may call `unknown`. `balanced` makes
     rare classes count as much as common ones. `one_class` and `clusters` need no labels, and
     `regress` takes numbers for them. `validation` is data to score on, in place of held-out samples.
-    The `rule` is usually `margin`, but `bundle` for one class and `wired` for regression.
+    The `rule` is usually `margin`, but `bundle` for one class and `wired` for regression. Behind a
+    front end it is usually `wired`, with 1536 dimensions and a memory in RAM.
     """
     (heads := Heads(reject, bool(balanced), bool(one_class), clusters, bool(regress))).check()
     needed = {"normal": ("bundle", "ram"), "value": ("wired", "wired")}.get(heads.target)
     if needed and (rule or needed[0], memory or needed[1]) != needed:
         option = "--regress" if regress else "--one-class"
         raise InputError(f"{option} needs --rule {needed[0]}, and its usual memory")
-    rule = rule or (needed[0] if needed else "margin")
-    check_rule(rule, shift, epochs, memory)
+    rule = rule or (needed[0] if needed else None)
     check_range("dim", 1 if dim is None else operator.index(dim), 1, MAX_DIM)
     check_seed(seed)
     check_range("epochs", 1 if epochs is None else epochs, 1, 10_000)
-    usual = RULES[rule]
-    size, memory = int(dim or usual.dim or 0), memory or usual.memories[0]
-    recipe = Recipe(rule, size, levels, seed, np.random.default_rng(seed), 0, epochs, memory, heads)
+    if rule:
+        check_rule(rule, shift, epochs, memory)
     signal = bool(window or ngram)
     labelled = heads.target in ("class", "value")
     data = data if isinstance(data, Dataset) else read_data(data, signal=signal, labelled=labelled)
     if validation is not None:
         data = _with_validation(data, validation, signal=signal)
     data = data.checked()
-    if (kind := front_end_kind(data, front_end, ngram, window)) != "none":
+    kind = front_end_kind(data, front_end, ngram, window)
+    if rule is None and kind != "none":
+        rule, memory, dim = SIGNAL_RULE[0], memory or SIGNAL_RULE[1], dim or SIGNAL_RULE[2]
+    check_rule(rule := rule or "margin", shift, epochs, memory)
+    usual = RULES[rule]
+    size, memory = int(dim or usual.dim or 0), memory or usual.memories[0]
+    recipe = Recipe(rule, size, levels, seed, np.random.default_rng(seed), 0, epochs, memory, heads)
+    if kind != "none":
         if shift:
             raise InputError("--shift is for images, and not for a signal")
-        return train_on_signals(
+        model = train_on_signals(
             data, split, recipe, kind, window=window, stride=stride, features=features
         )
+        return _knowing_inputs(model, data)
     if data.is_text or (ngram, window, stride) != (None, None, None):
         if features is not None:
             raise InputError("--features does not apply to sequences")
-        return train_on_sequences(data, split, recipe, ngram=ngram, window=window, stride=stride)
+        model = train_on_sequences(data, split, recipe, ngram=ngram, window=window, stride=stride)
+        return model if data.is_text else _knowing_inputs(model, data)
 
     samples = sort_into_tasks(data, split, target=heads.target)
     shape = samples.schema.sample_shape
@@ -100,7 +110,15 @@ def train(
     shift = usual.image_shift * is_image(shape) if shift is None else shift
     check_range("shift", shift, 0, min(shape[:2]) // 2)
     model = train_on_samples(samples, recipe._replace(shift=shift), features)
-    return replace(model, remarks=(*model.remarks, *_about_counters(samples)))
+    remarks = *model.remarks, *_about_counters(samples)
+    return replace(model, remarks=remarks, whole=are_readings(data.x))
+
+
+def _knowing_inputs(model: BinaryModel, signal: Dataset) -> BinaryModel:
+    """The model of a signal, with a note of the channels that a chip can take as they are."""
+    channels = math.prod(model.schema.sample_shape[1:])
+    whole = np.ones(channels, bool) if signal.rate else are_readings(signal.x.reshape(-1, channels))
+    return replace(model, whole=whole)
 
 
 def _with_validation(data: Dataset, source: Data, *, signal: bool) -> Dataset:

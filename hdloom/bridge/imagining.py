@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hdloom import defaults
 from hdloom.errors import InputError, check_range, check_seed
 from hdloom.golden import bridge, phasor
 from hdloom.golden.bits import Integers
@@ -20,7 +19,7 @@ def imagine(
     noise: float = 0,
     seed: int = 0,
     port: str | None = None,
-    baud: int = defaults.BAUD,
+    baud: int | None = None,
 ) -> NDArray[Any]:
     """An input of `block`, by default the first, for each label.
 
@@ -39,7 +38,7 @@ def imagine(
 
 
 def fuse(
-    model: BridgeModel, *symbols: ArrayLike, port: str | None = None, baud: int = defaults.BAUD
+    model: BridgeModel, *symbols: ArrayLike, port: str | None = None, baud: int | None = None
 ) -> phasor.Bundled:
     """Bundle one `(samples, dim)` array of symbols for each block."""
     parts = [model.check_symbols(part) for part in symbols]

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import typer
 
-from hdloom.cli import bridge, exploring, hardware, models
+from hdloom.cli import boards, bridge, exploring, hardware, models
 from hdloom.cli.console import complain, progress
 from hdloom.errors import InputError
 
@@ -29,6 +29,8 @@ for verb in (
     hardware.simulate,
     hardware.build,
     hardware.run,
+    boards.capture,
+    boards.boards,
     hardware.block,
     exploring.explore,
     models.reproduce,

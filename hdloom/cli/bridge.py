@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Context, Option, Typer
 
 import hdloom
-from hdloom import defaults
 from hdloom.cli import options as o
 from hdloom.cli.console import report
 from hdloom.cli.reading import reads_data, training_data
@@ -80,7 +79,7 @@ def imagine(
     port: Annotated[
         str | None, Option(help="Run the networks on this serial port, or sim.")
     ] = None,
-    baud: o.Baud = defaults.BAUD,
+    baud: o.FoundBaud = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:

@@ -64,6 +64,19 @@ def answer_lines(model: Any, answers: list[Any]) -> list[Any]:
     return [f"{value:.{decimals}f}" for value in answers]
 
 
+def aligned(rows: list[list[str]]) -> list[str]:
+    """A table whose first column is set left, and its others right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        for row in rows
+    ]
+
+
+def wiring_lines(wiring: Iterable[str]) -> list[str]:
+    return [f"{'' if n else 'Wiring':11}{line}" for n, line in enumerate(wiring)]
+
+
 def complain(message: object) -> None:
     progress.flush()
     print("error:", re.sub(r"\s*\n\s*", " ", str(message)), file=sys.stderr)

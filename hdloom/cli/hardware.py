@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Context, Option
 
 import hdloom
-from hdloom import defaults
 from hdloom.cli import options as o
-from hdloom.cli.console import answer_lines, report
+from hdloom.cli.asking import asks_for_hardware, chosen_pins, requested
+from hdloom.cli.console import answer_lines, report, wiring_lines
 from hdloom.cli.reading import open_for, reads_data
 
 if TYPE_CHECKING:
@@ -44,13 +44,15 @@ def _build_lines(result: "Built") -> list[str]:
         "SPRAMs": result.sprams,
         "DSPs": result.dsps,
     }
+    answers = "events" if result.wiring else "samples"
     return [
         f"Area       {', '.join(f'{count:,} {unit}' for unit, count in counts.items() if count)}",
         _memory_line(result),
         f"Clock      {result.clock_mhz:g} MHz; timing is met up to {result.fmax_mhz:.1f} MHz",
         f"Core       {result.samples_per_second:,.0f} samples/s, {result.latency_us:.2f} µs latency",
-        f"UART       at most {result.link_samples_per_second:,.0f} samples/s at {result.baud:,} baud",
+        f"UART       at most {result.link_samples_per_second:,.0f} {answers}/s at {result.baud:,} baud",
         f"Bitstream  {result.bitstream}",
+        *wiring_lines(result.wiring),
     ]
 
 
@@ -82,7 +84,9 @@ def demo(output: o.OutputFolder = Path("hdloom-demo"), as_json: o.Json = False) 
     report(fields | asdict(result.simulated) | asdict(result.built), lines, as_json=as_json)
 
 
+@asks_for_hardware
 def generate(
+    context: Context,
     model: o.ModelPath,
     output: o.OutputFolder,
     board: o.Board = None,
@@ -90,14 +94,13 @@ def generate(
     name: Annotated[str, Option(help="The name of the Verilog module.")] = "hdloom_core",
     luts: o.Luts = None,
     folding: o.Folding = None,
-    learning: o.Learning = None,
     clock: o.Clock = None,
-    baud: o.Baud = defaults.BAUD,
+    baud: o.BuiltBaud = None,
     as_json: o.Json = False,
 ) -> None:
     """Write a model's core: Verilog, a test bench, a data sheet and a C driver."""
     result = hdloom.generate(
-        o.with_learning(hdloom.load(model), learning),
+        requested(context, hdloom.load(model)),
         output,
         board=board,
         bus=bus,
@@ -118,6 +121,7 @@ def generate(
 
 
 @reads_data
+@asks_for_hardware
 def simulate(
     context: Context,
     model: o.ModelPath,
@@ -133,13 +137,12 @@ def simulate(
     task_id: o.TaskId = None,
     luts: o.Luts = None,
     folding: o.Folding = None,
-    learning: o.Learning = None,
     as_json: o.Json = False,
 ) -> None:
     """Run the Verilog on data, and compare it bit for bit with the golden model."""
     loaded, samples = open_for(context, labelled=True)
     result = hdloom.simulate(
-        o.with_learning(loaded, learning),
+        requested(context, loaded),
         samples,
         task=task_id,
         board=board,
@@ -158,7 +161,9 @@ def simulate(
     result.check()
 
 
+@asks_for_hardware
 def build(
+    context: Context,
     model: o.ModelPath,
     output: o.OutputFolder,
     board: o.Board = None,
@@ -166,18 +171,22 @@ def build(
         Path | None, Option(metavar="FILE", help="Map to these standard cells, not to a board.")
     ] = None,
     clock: o.Clock = None,
-    baud: o.Baud = defaults.BAUD,
+    baud: o.BuiltBaud = None,
     luts: o.Luts = None,
     folding: o.Folding = None,
-    learning: o.Learning = None,
+    pins: o.Pins = None,
+    uart: o.Uart = None,
     seed: Annotated[int, Option(min=0, max=2**31 - 1, help="The placer's seed.")] = 1,
     program: Annotated[bool, Option("--program", help="Send the bitstream to the board.")] = False,
+    flash: Annotated[
+        bool, Option("--flash", help="The same, to its flash, so that it stays.")
+    ] = False,
     as_json: o.Json = False,
 ) -> None:
     """Build a bitstream, with a folding that fits and a clock that meets timing."""
-    if (board is None) == (liberty is None) or (liberty and (program or luts is not None)):
+    if (board is None) == (liberty is None) or (liberty and (program or flash or luts is not None)):
         raise hdloom.InputError("give --board, or else --liberty without --program or --luts")
-    loaded = o.with_learning(hdloom.load(model), learning)
+    loaded = requested(context, hdloom.load(model))
     if liberty:
         mapped = hdloom.map_to_cells(
             loaded, output, liberty=liberty, clock_mhz=clock, folding=folding
@@ -192,20 +201,23 @@ def build(
         luts=luts,
         folding=folding,
         seed=seed,
+        pins=chosen_pins(pins, uart),
         program=program,
+        flash=flash,
     )
     report(result, [f"Folding    {result.folding}", *_build_lines(result)], as_json=as_json)
 
 
 @reads_data
+@asks_for_hardware
 def run(
     context: Context,
     model: o.ModelPath,
     data: o.Data,
     port: Annotated[
-        str, Option(help="A serial port, or sim for the simulated board.", show_default=False)
-    ],
-    baud: o.Baud = defaults.BAUD,
+        str, Option(help="A serial port; auto finds it, and sim is a simulated board.")
+    ] = "auto",
+    baud: o.FoundBaud = None,
     board: Annotated[
         str | None, Option(help="With --port sim, simulate the design for this board.")
     ] = None,
@@ -214,7 +226,8 @@ def run(
 ) -> None:
     """Classify on a board, and print one label per sample."""
     loaded, samples = open_for(context, labelled=False)
-    answers = hdloom.run(loaded, samples, port=port, task=task_id, baud=baud, board=board).tolist()
+    subject = requested(context, loaded)
+    answers = hdloom.run(subject, samples, port=port, task=task_id, baud=baud, board=board).tolist()
     report({"labels": answers}, answer_lines(loaded, answers), as_json=as_json)
 
 

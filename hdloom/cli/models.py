@@ -7,7 +7,6 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 import hdloom
-from hdloom import defaults
 from hdloom.cli import options as o
 from hdloom.cli.console import answer_lines, report
 from hdloom.cli.reading import open_for, reading, reads_data, training_data
@@ -25,7 +24,9 @@ def train(
     ] = None,
     rule: Annotated[
         str | None,
-        Option(help="margin (the usual one), bundle, wired, or learned (which needs PyTorch)."),
+        Option(
+            help="margin (usual), wired (usual for signals), bundle, or learned (needs PyTorch)."
+        ),
     ] = None,
     memory: o.Memory = None,
     dim: Annotated[
@@ -88,10 +89,14 @@ def learn(
     forget: Annotated[
         bool, Option("--forget", help="Drop the old tasks, and keep only the encoder.")
     ] = False,
+    adapt: Annotated[
+        bool, Option("--adapt", help="Let the new samples outweigh the old, as a board does.")
+    ] = False,
     port: Annotated[
-        str | None, Option(help="Learn new tasks on the board at this port, or sim.")
+        str | None, Option(help="Learn on the board at this port: auto finds it, or sim.")
     ] = None,
-    baud: o.Baud = defaults.BAUD,
+    baud: o.FoundBaud = None,
+    raw: Annotated[bool, Option("--raw", help="That board was built with --raw.")] = False,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
@@ -100,7 +105,16 @@ def learn(
     loaded = hdloom.load(model)
     samples = loaded.read_data(data, labelled=loaded.schema.target == "class", **reading(context))
     grown = hdloom.learn(
-        loaded, samples, task=task_id, split=split, forget=forget, seed=seed, port=port, baud=baud
+        loaded,
+        samples,
+        task=task_id,
+        split=split,
+        forget=forget,
+        adapt=adapt,
+        seed=seed,
+        port=port,
+        baud=baud,
+        raw=raw,
     )
     save_and_report(grown, output, len(samples), as_json, before_and_after(grown.progress))
 

@@ -1,16 +1,14 @@
 """Arguments and options that several verbs share."""
 
-import re
+import functools
+import inspect
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-import hdloom
-
-if TYPE_CHECKING:
-    from hdloom.models.model import Model
-    from hdloom.models.request import Subject
+Verb = Callable[..., None]
 
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model file.", show_default=False)]
 Data = Annotated[
@@ -31,22 +29,31 @@ TaskId = Annotated[str | None, Option("--task-id", help="The task of every sampl
 Seed = Annotated[int, Option("--seed", help="The random seed.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
-BOARD_HELP = "icebreaker, ulx3s-12f, ulx3s-25f, ulx3s-45f, ulx3s-85f, or module:Class."
+BOARD_HELP = (
+    "One that `hdloom boards` lists, such as icebreaker; or module:Class, or file.py:Class."
+)
 Board = Annotated[str | None, Option("--board", help=BOARD_HELP)]
+BuiltBaud = Annotated[
+    int | None, Option("--baud", help="The UART's rate: 3,000,000, or 115,200 with --sensor.")
+]
+Pins = Annotated[
+    str | None,
+    Option("--pins", metavar="NAME=PIN,…", help="The FPGA's pin for a signal, such as sck=4."),
+]
+Uart = Annotated[
+    str | None,
+    Option("--uart", metavar="RX,TX", help="The FPGA's pins for a UART, if the board has none."),
+]
+SENSOR_HELP = "i2s, pdm, adc or adxl345."
+Rate = Annotated[int | None, Option("--rate", metavar="HZ", help="The sensor's rows a second.")]
 Luts = Annotated[
     int | None, Option("--luts", help="Use the fastest folding within this many LUTs.")
 ]
 Folding = Annotated[
     str | None, Option("--folding", help="Use this folding, in the form that results print it.")
 ]
-Baud = Annotated[int, Option("--baud", help="The serial link's rate.")]
-Learning = Annotated[
-    str | None,
-    Option(
-        "--learning",
-        metavar="TASKS[,CLASSES]",
-        help="Add on-chip learning, with room for this many.",
-    ),
+FoundBaud = Annotated[
+    int | None, Option("--baud", help="The serial link's rate, if it is not found.")
 ]
 Split = Annotated[
     str | None, Option("--split", help="Make a task of each group of labels: 0,1/2,3.")
@@ -96,12 +103,21 @@ Regress = Annotated[bool, _head("--regress", "The label is a number, to be predi
 Clock = Annotated[float | None, Option("--clock", metavar="MHZ", help="The core's clock.")]
 
 
-def with_learning(model: "Model", capacity: str | None) -> "Subject":
-    """The model, or with `--learning` a request for hardware that learns."""
-    from hdloom.models.binary import BinaryModel
+def sharing(options: Mapping[str, Any]) -> Callable[[Verb], Verb]:
+    """Give a verb these annotated options too. It gets their values from its context."""
 
-    if capacity is None:
-        return model
-    if not isinstance(model, BinaryModel) or not re.fullmatch(r"\d{1,9}(,\d{1,9})?", capacity):
-        raise hdloom.InputError("--learning takes TASKS or TASKS,CLASSES, and a binary model")
-    return model.learning(*map(int, capacity.split(",")))
+    def decorate(verb: Verb) -> Verb:
+        @functools.wraps(verb)
+        def with_options(**given: Any) -> None:
+            verb(**{name: value for name, value in given.items() if name not in options})
+
+        signature, kind = inspect.signature(verb), inspect.Parameter.KEYWORD_ONLY
+        more = (
+            inspect.Parameter(name, kind, default=None, annotation=a) for name, a in options.items()
+        )
+        with_options.__signature__ = signature.replace(  # type: ignore[attr-defined]
+            parameters=[*signature.parameters.values(), *more]
+        )
+        return with_options
+
+    return decorate

@@ -1,14 +1,12 @@
 """The options that say how to read `DATA`, which every verb that takes it shares."""
 
-import functools
-import inspect
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
 import hdloom
+from hdloom.cli.options import sharing
 
 if TYPE_CHECKING:
     from hdloom.data.dataset import Dataset
@@ -27,25 +25,16 @@ _OPTIONS = {
 }
 
 
-def reads_data(verb: Callable[..., None]) -> Callable[..., None]:
-    """Give a verb the reading options. It gets their values from its context, with `reading`."""
-
-    @functools.wraps(verb)
-    def with_options(**given: Any) -> None:
-        verb(**{name: value for name, value in given.items() if name not in _OPTIONS})
-
-    signature = inspect.signature(verb)
-    parameters = list(signature.parameters.values())
-    for name, (kind, metavar, help) in _OPTIONS.items():
-        option = Option(f"--{name}", metavar=metavar, help=help, rich_help_panel="Reading DATA")
-        annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
-        parameters.append(
-            inspect.Parameter(
-                name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
-            )
-        )
-    with_options.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    return with_options
+reads_data = sharing(
+    {
+        name: Annotated[
+            kind | None,
+            Option(f"--{name}", metavar=metavar, help=help, rich_help_panel="Reading DATA"),
+        ]
+        for name, (kind, metavar, help) in _OPTIONS.items()
+    }
+)
+"""Gives a verb the reading options. It gets their values with `reading`."""
 
 
 def reading(context: Context) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hdloom.cli.console import aligned
 from hdloom.cli.saving import Part
 from hdloom.data import names
 from hdloom.data.dataset import Dataset, Label
@@ -70,14 +71,6 @@ def _short(label: Label) -> str:
     return name if len(name) <= _NAME_WIDTH else f"{name[: _NAME_WIDTH - 1]}…"
 
 
-def _aligned(rows: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
-        for row in rows
-    ]
-
-
 def _matrix(score: Score) -> list[str]:
     """A row for each true class and a column for each answer. Long names are replaced by letters."""
     heads = titles = [_short(label) for label in score.labels]
@@ -88,7 +81,7 @@ def _matrix(score: Score) -> list[str]:
     for label, title, counts in zip(score.labels, titles, score.confusion.tolist(), strict=True):
         recall = f"{score.per_class[label]:.1%}" if label in score.per_class else ""
         rows.append([title, *(f"{count:,}" if count else "." for count in counts), recall])
-    return _aligned(rows)
+    return aligned(rows)
 
 
 def _recalls(score: Score) -> list[str]:
@@ -101,7 +94,7 @@ def _recalls(score: Score) -> list[str]:
             rows.append(
                 [_short(label), f"{counts.sum():,}", f"{score.per_class[label]:.1%}", taken]
             )
-    return _aligned(rows)
+    return aligned(rows)
 
 
 def save_confusion(score: Score | Fit, path: Path) -> None:

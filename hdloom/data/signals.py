@@ -10,7 +10,7 @@ from hdloom.data.windows import window_starts
 from hdloom.errors import InputError
 from hdloom.golden.bits import Integers, Numbers
 
-_EVENT_WINDOWS = 4
+EVENT_WINDOWS = 4
 """A sound file that is no longer than so many windows holds one event."""
 _SLACK_SHARE = 10
 
@@ -54,7 +54,7 @@ def _of_sounds(sounds: Dataset, steps: int, stride: int) -> Signal:
     """One window around a short sound's loudest part, and one every `stride` in a long sound."""
     slack, pieces, starts, first = steps // _SLACK_SHARE, [], [], 0
     for sound in sounds.x[:, 0]:
-        if len(sound) <= _EVENT_WINDOWS * steps:
+        if len(sound) <= EVENT_WINDOWS * steps:
             around = _padded(sound, steps + slack)[_middle(sound, steps) + (steps + 1) // 2 :]
             pieces.append(around[: steps + 2 * slack].copy())
         else:

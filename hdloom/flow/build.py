@@ -1,31 +1,34 @@
 """From a model to a bitstream that meets timing."""
 
 import logging
-import os
-import subprocess
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-
-from amaranth.build.run import LocalBuildProducts
+from typing import NamedTuple
 
 from hdloom import defaults
-from hdloom.boards import flow
 from hdloom.boards.table import Board
 from hdloom.boards.toolchain import Pll
-from hdloom.cache import cached_value
+from hdloom.boards.verilog import Verilog, with_input_tied
 from hdloom.errors import CheckFailed, InputError, as_input_error
 from hdloom.files import StrPath, check_writable, write_files
-from hdloom.flow.emit import link_verilog, toolchain_digest
+from hdloom.flow import bitstreams
+from hdloom.flow.bitstreams import Layout, lay_out
+from hdloom.flow.emit import link_verilog
 from hdloom.flow.simulate import timing
+from hdloom.flow.standalone import slowest_clock, standalone_verilog, too_slow
 from hdloom.hardware.planner import Target, estimate, plan, what_would_fit
 from hdloom.hardware.protocol import wire_bytes
 from hdloom.hardware.stage import Folding
+from hdloom.hardware.standalone import StandaloneDesign
 from hdloom.models.request import Subject
-from hdloom.rtl.ports.uart import MIN_CYCLES_PER_BIT
+from hdloom.rtl.ports.uart import MIN_CYCLES_PER_BIT, phase_turn
 
 _log = logging.getLogger(__name__)
 
-_PLATFORM_FACTS = "device", "package", "speed", "default_clk", "resources", "connectors"
+_OWN_OSCILLATOR_ERROR = 0.1
+"""The most by which an iCE40's oscillator is off, between 0 and 85 °C."""
+_SLOW_BAUDS = 1_000_000, 115_200
 
 
 @dataclass(frozen=True)
@@ -44,18 +47,28 @@ class Built:
     samples_per_second: float
     latency_us: float
     link_samples_per_second: float
+    """With a sensor, the windows that it judges in a second."""
     baud: int
     folding: str
     model_bits: int
     training_bits: int
+    wiring: list[str] = field(default_factory=list)
+    """With a sensor, how to connect that and the outputs."""
 
 
-@dataclass(frozen=True)
-class _Attempt:
-    folder: Path
+class _Options(NamedTuple):
+    board: Board
+    clock_mhz: float | None
+    baud: int
+    pins: Mapping[str, str]
+    seed: int
+
+
+class _Made(NamedTuple):
+    layout: Layout
     mhz: float
-    routed: flow.Routed | None
-    """`None` if it did not fit."""
+    bitstream: bytes
+    verilog: Verilog
 
 
 def build(
@@ -64,75 +77,140 @@ def build(
     *,
     board: str,
     clock_mhz: float | None = None,
-    baud: int = defaults.BAUD,
+    baud: int | None = None,
     luts: int | None = None,
     folding: str | Folding | None = None,
+    pins: Mapping[str, str] | None = None,
     seed: int = 1,
     program: bool = False,
+    flash: bool = False,
 ) -> Built:
     """Write a bitstream, its Verilog and its timing report to `folder`, only if timing is met.
 
-    Without `clock_mhz` it starts from a usual clock for the FPGA, and slows down until timing is met.
+    Without `clock_mhz` the clock is the fastest that meets timing or, with a sensor, the slowest that
+    keeps up. `pins` gives the FPGA's pin for any of `rx`, `tx` and a sensor's signals. `program` sends
+    the bitstream to the board, and with `flash` or a sensor it stays there when the power goes.
     """
     target = plan(model, board, luts=luts, folding=folding)
-    found = target.board
+    found, sensor = target.board, target.design.request.sensor
     assert found is not None
-    bitstream = Path(folder, flow.bitstream_name(found).replace("top", "hdloom"))
-    check_writable(bitstream)
+    check_writable(path := Path(folder, f"hdloom{found.toolchain.bitstream_suffix}"))
     with as_input_error():
+        least, most = (found.plls()[n].mhz for n in (0, -1))
+        baud = _usual_baud(found, bool(sensor), clock_mhz or most) if baud is None else baud
         found.check_link(baud)
-        plls = found.plls()
-    least, most = plls[0].mhz, plls[-1].mhz
+    if baud < 1:
+        raise InputError(f"the baud rate must be positive, not {baud}")
     if clock_mhz is not None and not least <= clock_mhz <= most:
-        raise InputError(
-            f"the {found.name}'s PLL makes {least:g} to {most:g} MHz, not {clock_mhz:g}"
-        )
+        raise InputError(f"the {found.name} can have {least:g} to {most:g} MHz, not {clock_mhz:g}")
 
-    pll = min(plls, key=lambda pll: abs(pll.mhz - (clock_mhz or target.first_mhz)))
+    options, make = (
+        _Options(found, clock_mhz, baud, pins or {}, seed),
+        _alone if sensor else _linked,
+    )
     while True:
         # Before routing, so that a missing simulator wastes no time.
-        period, latency = timing(target)
-        attempt = _attempt(target, found, pll, baud, seed)
-        if attempt.routed is None:
-            target = _smaller(target, found, chosen=folding is None)
-            continue
-        fmax = attempt.routed.fmax_mhz
-        if fmax >= attempt.mhz:
+        design = target.design
+        period, latency = (
+            (design.cycles, design.latency(target.family) or 0) if sensor else timing(target)
+        )
+        if made := make(target, options):
             break
-        floor, ceiling = MIN_CYCLES_PER_BIT * baud / 1e6, min(0.98 * fmax, 0.96 * pll.mhz)
-        if clock_mhz is not None or not (slower := [p for p in plls if floor <= p.mhz <= ceiling]):
-            advice = "leave out --clock to have one chosen" if clock_mhz else "lower --baud"
-            raise CheckFailed(
-                f"timing failed: the design reaches {fmax:.1f} MHz, not {attempt.mhz:g}; {advice}"
-            )
-        pll = slower[-1]
+        target = _smaller(target, found, chosen=folding is None)
 
-    products = {
-        bitstream: flow.bitstream_name(found),
-        bitstream.with_suffix(".v"): "design.v",
-        bitstream.with_suffix(".timing.txt"): "top.tim",
-    }
-    write_files({path: (attempt.folder / name).read_bytes() for path, name in products.items()})
-    if program:
-        _program(found, attempt.folder)
-
-    rate = 1e6 * attempt.mhz / period
+    layout, mhz = made.layout, made.mhz
+    texts = {".v": made.verilog.text, ".timing.txt": layout.timing_report(mhz)}
+    write_files(
+        {path: made.bitstream} | {path.with_suffix(end): t.encode() for end, t in texts.items()}
+    )
+    if program or flash:
+        bitstreams.program(found, path, to_flash=flash or bool(sensor))
+    rate = 1e6 * mhz / period
     return Built(
-        bitstream,
-        **attempt.routed.used._asdict(),
-        clock_mhz=attempt.mhz,
-        fmax_mhz=round(fmax, 2),
+        path,
+        **layout.routed.used._asdict(),
+        clock_mhz=mhz,
+        fmax_mhz=round(layout.routed.fmax_mhz, 2),
         cycles_per_sample=period,
         samples_per_second=rate,
-        latency_us=latency / attempt.mhz,
-        link_samples_per_second=min(
-            1e6 * attempt.mhz / latency, baud / 10 / wire_bytes(target.design)
-        ),
+        latency_us=latency / mhz,
+        link_samples_per_second=sensor.rate / (design.ports.inlet.size / sensor.channels)
+        if sensor
+        else min(rate, baud / 10 / wire_bytes(design)),
         baud=baud,
-        folding=target.design.folding_text,
-        model_bits=target.design.memory_bits()[0],
-        training_bits=target.design.memory_bits()[1],
+        folding=design.folding_text,
+        model_bits=design.memory_bits()[0],
+        training_bits=design.memory_bits()[1],
+        wiring=bitstreams.wiring_text(layout.wires, sensor.part.ties) if sensor else [],
     )
+
+
+def _usual_baud(board: Board, stands_alone: bool, most_mhz: float) -> int:
+    if stands_alone:
+        return defaults.TEXT_BAUD
+    rates = board.known.baud or defaults.BAUD, *_SLOW_BAUDS
+    return next((baud for baud in rates if MIN_CYCLES_PER_BIT * baud <= 1e6 * most_mhz), rates[-1])
+
+
+def _nearest(board: Board, mhz: float) -> Pll:
+    return min(board.plls(), key=lambda pll: abs(pll.mhz - mhz))
+
+
+def _linked(target: Target, options: _Options) -> _Made | None:
+    """It is routed once. Unless a clock was asked for, the PLL and the UART are then set to suit."""
+    board, clock_mhz, baud, pins, seed = options
+    error = 0 if board.has_crystal else _OWN_OSCILLATOR_ERROR
+    floor = MIN_CYCLES_PER_BIT * baud / 1e6 / (1 - error)
+    aim = _nearest(board, clock_mhz or max(target.first_mhz, floor))
+    is_free, bit = clock_mhz is None and not aim.is_bypassed, 1e6 * aim.mhz / baud
+    if (
+        error and is_free
+    ):  # Its timer could not follow a new clock, so it gets one that is easy to meet.
+        return _linked(
+            target, options._replace(clock_mhz=_nearest(board, max(floor, 0.7 * aim.mhz)).mhz)
+        )
+    design = link_verilog(target, aim.mhz, baud, adjustable=is_free or bool(error))
+    if not (layout := lay_out(design, board, aim, pins, seed, bit if error else None)):
+        return None
+
+    fmax = layout.routed.fmax_mhz
+    floor = max(floor, aim.mhz / 3)  # Below that the UART's step would not fit its port.
+    met = [pll for pll in (board.plls() if is_free else [aim]) if pll.mhz * (1 + error) <= fmax]
+    if not met or (is_free and met[-1].mhz < floor):
+        advice = "give a slower --clock, or none" if clock_mhz else "lower --baud"
+        raise CheckFailed(
+            f"timing failed: the design reaches {fmax:.1f} MHz, not "
+            f"{floor if is_free else aim.mhz * (1 + error):.4g}; {advice}"
+        )
+    step = round(phase_turn(bit) * baud / (1e6 * met[-1].mhz))
+    if "bit_step" in (port.name for port in design.ports):
+        note = (
+            f"Its UART is set for {met[-1].mhz:g} MHz, in place of the clock that is named below."
+        )
+        design = with_input_tied(design, "bit_step", step, note)
+    bitstream = layout.bitstream(met[-1], step) if is_free else layout.bitstream()
+    return _Made(layout, met[-1].mhz, bitstream, design)
+
+
+def _alone(target: Target, options: _Options) -> _Made | None:
+    board, clock_mhz, baud, pins, seed = options
+    if not board.has_crystal:
+        raise InputError(
+            f"--sensor needs a steady clock, and the {board.name} has only the FPGA's own"
+        )
+    alone = StandaloneDesign(target.design)
+    choices = [pll.mhz for pll in board.plls() if pll.mhz <= board.toolchain.usual_mhz.fast]
+    choices = [_nearest(board, clock_mhz).mhz] if clock_mhz else choices
+    pll = _nearest(board, slowest_clock(alone.sensor, alone.least_hz(baud, target.family), choices))
+    design = standalone_verilog(target, pll.mhz, baud)
+    if not (layout := lay_out(design, board, pll, pins, seed)):
+        return None
+    if layout.routed.fmax_mhz < pll.mhz:
+        raise CheckFailed(too_slow(alone.sensor, pll.mhz, layout.routed.fmax_mhz))
+    bitstream = layout.bitstream()
+    if image := alone.flash_image():  # The file is then all that the flash must hold.
+        bitstream = bitstream.ljust(target.flash_start, b"\xff") + image
+    return _Made(layout, pll.mhz, bitstream, design)
 
 
 def _smaller(target: Target, board: Board, *, chosen: bool) -> Target:
@@ -148,38 +226,3 @@ def _smaller(target: Target, board: Board, *, chosen: bool) -> Target:
         raise CheckFailed(f"the design {failure}; {advice}") from None
     _log.info("That folding did not fit; trying a smaller one")
     return smaller
-
-
-def board_key(board: Board) -> tuple[object, ...]:
-    """All that a build depends on, apart from its design."""
-    chip = {name: getattr(board.platform, name, None) for name in _PLATFORM_FACTS}
-    overrides = {name: value for name, value in os.environ.items() if name.startswith("AMARANTH_")}
-    return board.name, chip, sorted(overrides.items()), toolchain_digest()
-
-
-def _attempt(target: Target, board: Board, pll: Pll, baud: int, seed: int) -> _Attempt:
-    key = board_key(board)
-    design = link_verilog(target, pll.mhz, baud)
-
-    def make(folder: Path) -> flow.Routed | None:
-        try:
-            return flow.implement(design, board, pll, folder, seed=seed)
-        except flow.Overflow:
-            return None
-
-    routed, folder = cached_value(
-        "build", (*key, design.text.encode(), pll, seed), flow.Routed | None, make
-    )
-    return _Attempt(folder, pll.mhz, routed)
-
-
-def _program(board: Board, folder: Path) -> None:
-    _log.info("Programming the %s", board.name)
-    try:
-        board.platform().toolchain_program(LocalBuildProducts(folder), "top")
-    except FileNotFoundError as error:
-        raise CheckFailed(
-            f"the bitstream is built, but programming needs {error.filename} on PATH"
-        ) from error
-    except (subprocess.CalledProcessError, NotImplementedError) as error:
-        raise CheckFailed(f"the bitstream is built, but programming failed: {error}") from error

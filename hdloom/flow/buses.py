@@ -20,11 +20,19 @@ class Bus(NamedTuple):
     """How the names of the sample stream's ports and of the result stream's start, if it has them."""
     serial: bool = False
     """Whether it is the serial link, which takes frames of bytes."""
+    reset: str = "rst"
+    """The name of its reset, which is active low if it ends in n."""
 
 
 BUSES = {
     "stream": Bus("ready/valid streams", streams=("i_", "o_")),
-    "axi": Bus("AXI4-Stream and AXI4-Lite", axi.AxiCore, axi.BENCH_TASKS, ("s_axis_t", "m_axis_t")),
+    "axi": Bus(
+        "AXI4-Stream and AXI4-Lite",
+        axi.AxiCore,
+        axi.BENCH_TASKS,
+        ("s_axis_t", "m_axis_t"),
+        reset="aresetn",
+    ),
     "wishbone": Bus("Wishbone", wishbone.WishboneCore, wishbone.BENCH_TASKS),
     "uart": Bus("a UART", serial=True),
 }

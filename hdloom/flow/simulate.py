@@ -2,32 +2,30 @@
 
 import logging
 import tempfile
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdloom.boards.verilog import Verilog
 from hdloom.cache import cached_value, source_digest
 from hdloom.data.source import Data
 from hdloom.errors import CheckFailed, InputError
 from hdloom.files import StrPath, check_writable, write_files
-from hdloom.flow.emit import core_netlist, core_verilog
-from hdloom.flow.simulators import open_harness
-from hdloom.golden.bits import Integers, batches
+from hdloom.flow.rigs import CoreRig, Rig, Trial, rig_for
+from hdloom.golden.bits import Integers
 from hdloom.hardware.design import Design
 from hdloom.hardware.planner import Target, plan
 from hdloom.hardware.stage import Folding
+from hdloom.models.raw import Feed
 from hdloom.models.request import Subject, as_request
 from hdloom.models.scoring import Score
-from hdloom.sim.harness import Harness, Run
 from hdloom.sim.runner import Scenario
-from hdloom.sim.words import Words, count, differ, numbers
+from hdloom.sim.words import count, differ, numbers
 
 _log = logging.getLogger(__name__)
 
-_TIMING_SAMPLES = 8
 _WAVE_SAMPLES = 4
 
 
@@ -65,6 +63,7 @@ def simulate(
     *,
     task: ArrayLike | None = None,
     board: str | None = None,
+    family: str | None = None,
     luts: int | None = None,
     folding: str | Folding | None = None,
     limit: int | None = None,
@@ -74,45 +73,45 @@ def simulate(
     """Send samples through the Verilog, and compare every stage's output with the golden model's.
 
     `waves` is an FST file for the first few samples, or for the first that does not match.
-    `netlist` runs the cells that synthesis for `board` makes, in place of the Verilog.
+    `netlist` runs the cells that synthesis for `board` or `family` makes, in place of the Verilog.
     """
     if limit is not None and limit < 1:
         raise InputError(f"--limit must be at least 1, not {limit}")
     if waves:
         check_writable(waves := Path(waves))
     request = as_request(model)
-    data, tasks = request.model.read(data, task, labelled=True)
-    data, tasks = data[:limit], tasks[:limit]
-    judge = None if data.labels is None else request.model.judge(data, tasks)
-    target = plan(request, board, luts=luts, folding=folding)
-    design, verilog = target.design, (core_netlist if netlist else core_verilog)(target)
-
-    rows, stages = list[Integers](), list[Integers]()
-    with open_harness(verilog) as harness:
-        load_spram(harness, design)
-        for inputs, their_tasks in request.model.inputs(data, tasks):
-            for batch in batches(len(inputs), max(design.cycles, 4 * request.model.dim)):
-                _log.info(
-                    "Simulating sample %s of %s", f"{sum(map(len, rows)) + 1:,}", f"{len(data):,}"
-                )
-                expected, run = _run(harness, design, inputs[batch], their_tasks[batch])
-                rows.append(numbers(run.outputs["o"][request.model.outcome_field]))
-                stages.append(first_wrong_stage(design, expected, run.outputs))
-        period, latency = measure_timing(harness, design)
+    samples, chosen = request.read(data, task, labelled=True), slice(limit)
+    shaped, tasks = samples.shaped[chosen], samples.tasks[chosen]
+    judge = None if shaped.labels is None else request.model.judge(shaped, tasks)
+    design = (target := plan(request, board, family=family, luts=luts, folding=folding)).design
+    rig, rows, stages = rig_for(target, netlist=netlist), list[Integers](), list[Integers]()
+    with rig.powered() as harness:
+        for feed in request.feeds(samples, chosen, cost=max(design.cycles, 4 * request.model.dim)):
+            done = sum(map(len, rows))
+            _log.info("Simulating sample %s of %s", f"{done + 1:,}", f"{len(shaped):,}")
+            trial = rig.trial(harness, feed.inputs, feed.tasks)
+            rows.append(numbers(trial.run.outputs["o"][request.model.outcome_field])[feed.wanted])
+            # A sample answers for the inputs that fill its window, too.
+            firsts = np.append(0, feed.wanted[:-1] + 1)
+            stages.append(np.minimum.reduceat(first_wrong_stage(rig.shows, trial), firsts))
+        period, latency = rig.timing(harness)
 
     wrong = np.concatenate(stages)
-    mismatched = np.flatnonzero(wrong >= 0).tolist()
+    mismatched = np.flatnonzero(wrong < len(rig.shows)).tolist()
     first = None
     if mismatched:
-        first = Mismatch(mismatched[0], list(design.shows.values())[wrong[mismatched[0]]])
+        first = Mismatch(mismatched[0], list(rig.shows.values())[wrong[mismatched[0]]])
     if waves:
-        shown = slice(first.sample, first.sample + 1) if first else slice(_WAVE_SAMPLES)
-        recorded = _waves(verilog, design, *next(request.model.inputs(data[shown], tasks[shown])))
-        write_files({Path(waves): recorded})
+        shown = (
+            slice(first.sample, first.sample + 1)
+            if first
+            else slice(min(_WAVE_SAMPLES, len(shaped)))
+        )
+        write_files({Path(waves): _waves(rig, next(request.feeds(samples, shown)))})
     score = judge(np.concatenate(rows)) if judge else None
     return Simulated(
         score.accuracy if isinstance(score, Score) else None,
-        len(data),
+        len(shaped),
         len(mismatched),
         first,
         period,
@@ -122,18 +121,11 @@ def simulate(
     )
 
 
-def _waves(verilog: Verilog, design: Design, inputs: Integers, tasks: Integers) -> bytes:
+def _waves(rig: Rig, feed: Feed) -> bytes:
     with tempfile.TemporaryDirectory() as scratch:
-        with open_harness(verilog, waves=(file := Path(scratch, "waves.fst"))) as harness:
-            load_spram(harness, design)
-            _run(harness, design, inputs, tasks)
+        with rig.powered(waves=(file := Path(scratch, "waves.fst"))) as harness:
+            rig.trial(harness, feed.inputs, feed.tasks)
         return file.read_bytes()
-
-
-def load_spram(harness: Harness, design: Design) -> None:
-    if design.spram:
-        harness.run({"load": design.load_words(design.spram_images())}, {}, patience=1)
-        harness.idle(4)
 
 
 def scenario(design: Design, inputs: Integers, tasks: Integers) -> Scenario:
@@ -143,50 +135,31 @@ def scenario(design: Design, inputs: Integers, tasks: Integers) -> Scenario:
         outputs=design.expected(inputs, tasks),
         samples=len(inputs),
         load=design.load_words(design.spram_images()) if design.spram else {},
-        period=design.cycles,
+        period=None if design.request.raw else design.cycles,  # Its steps may overlap less.
         patience=design.patience,
     )
 
 
 def timing(target: Target) -> tuple[int, int]:
-    """The cycles per sample and the latency that a simulation shows."""
-    verilog = core_verilog(target)
+    """The cycles per sample and the latency that a simulation of the core shows, or would."""
+    if exact := target.design.exact_timing(target.family):
+        return exact
+    rig = CoreRig(target)
 
     def measure(folder: Path) -> tuple[int, int]:
-        with open_harness(verilog) as harness:
-            load_spram(harness, target.design)
-            return measure_timing(harness, target.design)
+        with rig.powered() as harness:
+            return rig.timing(harness)
 
-    key = verilog.text.encode(), source_digest()
+    key = rig.verilog.text.encode(), source_digest()
     return cached_value("timing", key, tuple[int, int], measure)[0]
 
 
-def measure_timing(harness: Harness, design: Design) -> tuple[int, int]:
-    """Cycles per sample at full rate, and from a lone sample's first word to its result."""
-    inputs = design.random_inputs(_TIMING_SAMPLES, np.random.default_rng(0))
-    _, run = _run(harness, design, inputs, np.zeros(len(inputs), np.int64))
-    started, finished = run.cycles["i"].tolist(), run.cycles["o"].tolist()
-    return finished[-1] - finished[-2], finished[0] - started[0]
-
-
-def first_wrong_stage(
-    design: Design, expected: dict[str, Words], got: dict[str, Words]
-) -> Integers:
-    """For each sample, the position in `design.shows` of the first that differs, or −1."""
-    samples = count(expected["o"])
-    first = np.full(samples, -1)
-    for position, stream in reversed(list(enumerate(design.shows))):
-        for field, values in expected[stream].items():
-            first[differ(values, got[stream][field]).reshape(samples, -1).any(axis=1)] = position
+def first_wrong_stage(shows: Collection[str], trial: Trial) -> Integers:
+    """For each input, the position in `shows` of the first stream that differs, or the one after all."""
+    inputs = count(trial.expected["o"])
+    first = np.full(inputs, len(shows))
+    for position, stream in reversed(list(enumerate(shows))):
+        for field, values in trial.expected[stream].items():
+            differs = differ(values, trial.run.outputs[stream][field])
+            first[differs.reshape(inputs, -1).any(axis=1)] = position
     return first
-
-
-def _run(
-    harness: Harness, design: Design, inputs: Integers, tasks: Integers
-) -> tuple[dict[str, Words], Run]:
-    expected = design.expected(inputs, tasks)
-    run = harness.run({"i": design.stimulus(inputs, tasks)}, expected, patience=design.patience)
-    for stream, stage in design.shows.items():
-        if count(run.outputs[stream]) < count(expected[stream]):
-            raise CheckFailed(f"the Verilog stopped giving results at the {stage} stage")
-    return expected, run

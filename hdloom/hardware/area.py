@@ -37,7 +37,7 @@ def _chain_ends(chip: Toolchain, cells: int) -> float:
 def tree(chip: Toolchain, heights: Heights) -> Resources:
     """A compressor tree: its adders, and the registers that only carry a bit along."""
     bits, used = sum(heights), Resources()
-    for number, level in enumerate(plan_tree(heights, chip.family.adder_span), start=1):
+    for number, level in enumerate(plan_tree(heights, chip.family), start=1):
         made = sum((len(adder.takes) + 1) * count for adder, count in level.items())
         bits += made - sum(sum(adder.takes) * count for adder, count in level.items())
         if number % chip.family.levels_per_stage:

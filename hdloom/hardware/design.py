@@ -18,10 +18,10 @@ from hdloom.hardware.search import SearchStage
 from hdloom.hardware.stage import Folding, Inlet, Stage
 from hdloom.models.request import Request, Subject, as_request
 from hdloom.rtl.family import Family
-from hdloom.rtl.ram import ADDRESS, Image, RamShape, to_columns
+from hdloom.rtl.ram import Image, RamShape, to_columns
 from hdloom.sim.words import Words, words
 
-_MAGIC = b"hd\x01"
+_MAGIC = b"hd\x02"
 """The last byte is the version of the link's protocol."""
 _HEAD_BYTES = len(_MAGIC) + 8
 
@@ -45,8 +45,8 @@ class Design:
 
     request: Request[Any]
     folding: Folding
-    spram: str | None = None
-    """Which of `spram_choices` is in SPRAM."""
+    spram: tuple[str, ...] = ()
+    """Which of `spram_choices` are in SPRAM."""
 
     @classmethod
     def candidates(cls, subject: Subject, *, plain: bool = False) -> list[Self]:
@@ -55,7 +55,7 @@ class Design:
         chains: list[tuple[Folding, list[Stage[Any]]]] = [({}, [])]
         for kind in stage_kinds(request):
             chains = [
-                (folding := {**so_far, **more}, [*before, kind(request, folding, None, before)])
+                (folding := {**so_far, **more}, [*before, kind(request, folding, (), before)])
                 for so_far, before in chains
                 for more in kind.foldings(request, before, plain=plain)
             ]
@@ -89,24 +89,29 @@ class Design:
     def identified(cls, subject: Subject, identity: bytes) -> Self:
         """Rebuild a design from its reply to IDENTIFY; raise unless it can hold this model."""
         if not identity.startswith(_MAGIC):
-            raise InputError("the design on the board speaks another protocol; build it again")
+            raise InputError(
+                "the design on the board speaks another version of the link; build it again"
+            )
         asked = as_request(subject)
-        model, request = asked.model, replace(asked, capacity=None)
+        model, request = asked.model, replace(asked, capacity=None, learns=False)
         numbers, knobs = np.frombuffer(identity[_HEAD_BYTES:], "<u2").tolist(), _knobs(request)
         if len(capacity := numbers[len(knobs) :]) == 2 and SearchStage in stage_kinds(request):
-            needs = asked.capacity or (len(model.states), max(model.schema.row_counts))
+            needs = asked.capacity or (len(model.schema.tasks), max(model.schema.row_counts))
             if needs[0] > capacity[0] or needs[1] > capacity[1]:
                 raise InputError(
                     f"the board has room for {capacity[0]} tasks of {capacity[1]} classes, "
                     f"not {needs[0]} of {needs[1]}"
                 )
             request = replace(request, capacity=(capacity[0], capacity[1]))
+            learns = identity[:_HEAD_BYTES] != cls.default(request).identity[:_HEAD_BYTES]
+            request = replace(request, learns=learns)
         if (
             len(numbers) < len(knobs)
             or identity[:_HEAD_BYTES] != cls.default(request).identity[:_HEAD_BYTES]
         ):
             raise InputError(
-                "the design on the board was built for a model of another shape, seed or wiring"
+                "the design on the board was built for a model of another shape, seed or wiring, "
+                f"or {'without' if asked.raw else 'with'} --raw"
             )
         return cls(request, dict(zip(knobs, numbers, strict=False)))
 
@@ -122,13 +127,19 @@ class Design:
         return stages
 
     @cached_property
+    def pipeline(self) -> list[Stage[Any]]:
+        """The stages, in the order in which a sample passes them."""
+        return sorted(self.stages, key=lambda stage: not stage.leads)
+
+    @cached_property
     def ports(self) -> Ports:
-        return Ports(self.stages[0].inlet, self.stages[-1].command, self.stages[-1].result)
+        first, last = self.pipeline[0], self.pipeline[-1]
+        return Ports(first.inlet, last.command, last.result)
 
     @property
     def shows(self) -> dict[str, str]:
         """The core's output streams in the order of its pipeline, and the step that gives each."""
-        return {stream: step for stage in self.stages for stream, step in stage.shows.items()}
+        return {stream: step for stage in self.pipeline for stream, step in stage.shows.items()}
 
     @property
     def sizes(self) -> dict[str, object]:
@@ -151,6 +162,12 @@ class Design:
         return (_MAGIC + fingerprint)[:_HEAD_BYTES] + struct.pack(f"<{len(numbers)}H", *numbers)
 
     @property
+    def fingerprint(self) -> str:
+        """A hash of the design and of the model in it."""
+        images = (np.packbits(image).tobytes() for image in self.images().values())
+        return digest(self.identity, self.spram, *images)
+
+    @property
     def cycles(self) -> int:
         """From one sample to the next, at full rate."""
         return int(max(stage.shape.cycles for stage in self.stages))
@@ -168,6 +185,12 @@ class Design:
         """The most cycles from a lone sample's last word to its result, if a formula gives it."""
         latencies = [stage.latency(family) for stage in self.stages]
         return None if None in latencies else sum(filter(None, latencies))
+
+    def exact_timing(self, family: Family) -> tuple[int, int] | None:
+        """Cycles per sample, and from a lone sample's first word to its result, if formulas give both."""
+        if not all(stage.is_exact for stage in self.stages):
+            return None
+        return self.cycles, self.ports.inlet.words - 1 + (self.latency(family) or 0)
 
     def estimate(self, chip: Toolchain) -> Resources:
         """What the core will take."""
@@ -192,10 +215,20 @@ class Design:
         fields = {name: each >> field.offset & (1 << field.width) - 1 for name, field in layout}
         return words(**{inlet.field: inlet.packed(inputs)}, **fields)
 
-    def expected(self, inputs: Integers, tasks: Integers) -> dict[str, Words]:
-        """What the golden model says that each stream that it `shows` must carry."""
-        trace, streams = {"inputs": inputs}, dict[str, Words]()
-        for stage in self.stages:
+    def commands(self, **fields: Integers | int) -> Integers:
+        """Commands for `stimulus`, from some of their fields."""
+        layout = self.ports.command
+        return np.atleast_1d(
+            sum(np.int64(each) << layout[name].offset for name, each in fields.items())
+        )
+
+    def expected(self, inputs: Integers, commands: Integers) -> dict[str, Words]:
+        """What the golden model says that each stream that it `shows` must carry, after a reset."""
+        trace, streams = {"inputs": inputs, "commands": commands}, dict[str, Words]()
+        tasks = (
+            commands % (1 << self.ports.command["task"].width) if self.request.learns else commands
+        )
+        for stage in self.pipeline:
             streams |= stage.golden(trace, tasks)
         return streams
 
@@ -223,8 +256,7 @@ class Design:
         """The `load` address and the words of each column of each image."""
         for name, image in images.items():
             for column, content in enumerate(to_columns(image)):
-                place = {"memory": self.memories[name].number, "column": column}
-                yield ADDRESS.const(place).as_bits(), content
+                yield self.memories[name].address(column), content
 
     def spram_images(self) -> dict[str, Image]:
         """What a bitstream cannot hold, and so must be loaded."""

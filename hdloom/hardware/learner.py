@@ -1,7 +1,6 @@
 """The associative memory with a learner beside it, as a stage."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,18 +8,19 @@ from amaranth.lib import data
 
 from hdloom.boards.toolchain import Resources, Toolchain
 from hdloom.golden.associative_memory import AssociativeMemory
+from hdloom.golden.bits import Integers, Packed
 from hdloom.golden.learner import LearnerState
 from hdloom.hardware import area
 from hdloom.hardware.encoder import EncoderStage
 from hdloom.hardware.search import SearchStage
-from hdloom.hardware.stage import Folding
+from hdloom.hardware.stage import Folding, Trace
 from hdloom.models.binary import BinaryModel
 from hdloom.models.request import Request
-from hdloom.rtl.associative_memory import SearchShape
 from hdloom.rtl.family import Family
-from hdloom.rtl.learner import Learner, LearnerShape
+from hdloom.rtl.learner import REPORT, TICKET_BITS, Learner, LearnerShape, Operation
 from hdloom.rtl.learning_classifier import LearningClassifier
 from hdloom.rtl.ram import COLUMN_BITS, Image, RamShape
+from hdloom.sim.words import Words, words
 
 
 class LearnerStage(SearchStage):
@@ -47,24 +47,8 @@ class LearnerStage(SearchStage):
         return self.state.memory
 
     @cached_property
-    def shape(self) -> SearchShape:
-        assert self.request.capacity
-        tasks, rows = self.request.capacity
-        plain = SearchStage(self.request, self.folding, self.spram).shape
-        return replace(plain, tasks=tasks, rows=rows, ragged=True)
-
-    @cached_property
     def learner(self) -> LearnerShape:
         return LearnerShape(self.shape)
-
-    @property
-    def sizes(self) -> dict[str, object]:
-        """The capacity is not among them, so that the design still suits a model that has grown."""
-        return {
-            name: size
-            for name, size in super().sizes.items()
-            if name not in ("rows", "tasks", "ragged")
-        }
 
     @property
     def command(self) -> data.StructLayout:
@@ -93,8 +77,53 @@ class LearnerStage(SearchStage):
             super()
             .area(chip)
             .plus(
-                area.logic(chip, luts=330, paired=paired, ffs=90),
+                area.logic(chip, luts=375, paired=paired, ffs=90),
                 area.replay(chip, self.learner.replay),
                 area.ram(chip, self.learner.memories["cells"]),
             )
         )
+
+    def golden(self, trace: Trace, tasks: Integers) -> dict[str, Words]:
+        """If there are lessons among the commands, it gives the reports and the other samples' results."""
+        commands = [self.command.from_bits(each) for each in np.unique(trace["commands"]).tolist()]
+        if not any(each.operation for each in commands):
+            return super().golden(trace, tasks)
+        state, ticket, results, reports = self.state, 0, [], []
+        for query, bits in zip(trace["queries"], trace["commands"].tolist(), strict=True):
+            command = self.command.from_bits(bits)
+            if command.operation == Operation.CLASSIFY:
+                memory = state.memory
+                results.append(
+                    memory.match(memory.distances(query[None], np.array([command.task])))
+                )
+                continue
+            if command.operation == Operation.READ:
+                cells = np.stack([state.counters[command.label], state.sums[command.label]], axis=1)
+                reports += np.pad(cells, [(0, -self.shape.dim % self.shape.lanes), (0, 1)]).tolist()
+            elif command.ticket == ticket:
+                ticket = (ticket + 1) % (1 << TICKET_BITS)
+                obey(state, command, query)
+            reports.append([ticket, 0, 1])
+        trace["state"], ends = state, [1 << field.width for _, field in REPORT]
+        return {
+            "o": words(**dict(zip(self.result.members, np.hstack(results), strict=True))),
+            "report": words(**dict(zip(REPORT.members, (np.array(reports) % ends).T, strict=True))),
+        }
+
+
+def obey(state: LearnerState, command: data.Const, query: Packed) -> None:
+    """Do to the golden model's state what a command that writes does to a learner's."""
+    task, label, classes = command.task, command.label, command.last_row + 1
+    match command.operation:
+        case Operation.BUNDLE:
+            state.bundle(query, label)
+        case Operation.CORRECT:
+            state.correct(query, label, classes)
+        case Operation.COMMIT:
+            state.commit(task, classes)
+        case Operation.OPEN:
+            state.open(task, classes)
+        case Operation.REVISE:
+            state.revise(task, classes)
+        case Operation.CLEAR:
+            state.clear()

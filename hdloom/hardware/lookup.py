@@ -8,9 +8,11 @@ from hdloom.golden.wired import WiredEncoder, WiredMemory
 from hdloom.hardware.bridge import BridgeStage
 from hdloom.hardware.learner import LearnerStage
 from hdloom.hardware.ngram import NGramStage
+from hdloom.hardware.raw import RawStage
 from hdloom.hardware.record import RecordStage
 from hdloom.hardware.search import SearchStage
 from hdloom.hardware.stage import Stage
+from hdloom.hardware.stored import StoredEncoderStage
 from hdloom.hardware.unknown import PrototypeStage, UnknownStage
 from hdloom.hardware.wired import WiredClassifierStage, WiredEncoderStage
 from hdloom.models.binary import BinaryModel
@@ -29,7 +31,10 @@ def stage_kinds(request: Request[Any]) -> list[type[Stage[Any]]]:
         return [BridgeStage]
     kinds: list[type[Stage[Any]]] = [WiredClassifierStage]
     if not isinstance(model.memory, WiredMemory):
-        kinds = [_ENCODERS[type(model.encoder)], LearnerStage if request.capacity else SearchStage]
+        encoder = _ENCODERS[type(model.encoder)]
+        if encoder is WiredEncoderStage and request.raw and model.front_end:
+            encoder = StoredEncoderStage
+        kinds = [encoder, LearnerStage if request.learns else SearchStage]
     if model.unknown:
         kinds.append(PrototypeStage if len(model.unknown.prototypes) else UnknownStage)
-    return kinds
+    return [*kinds, RawStage] if request.raw else kinds

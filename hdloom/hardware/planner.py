@@ -2,40 +2,53 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any
 
-from hdloom.boards.table import BOARDS, Board, find_board
-from hdloom.boards.toolchain import Resources
+from hdloom.boards.table import BOARDS, FAMILIES, SYNTHESISERS, TOOLCHAINS, Board, find_board
+from hdloom.boards.toolchain import Resources, Synthesiser, Toolchain
 from hdloom.errors import CheckFailed, InputError, as_input_error
 from hdloom.hardware import area
 from hdloom.hardware.design import Design
 from hdloom.hardware.lookup import stage_kinds
 from hdloom.hardware.stage import Folding
+from hdloom.hardware.standalone import StandaloneDesign
 from hdloom.models.request import Request, Subject, as_request
 from hdloom.rtl.family import GENERIC, Family
 
 _PORTABLE_MHZ = 48.0
-_MANY_BRAMS = 64
+_MANY_BRAMS, _EASY_HZ = 64, 16e6
 _FILL = 0.8
 """Beyond this share of the LUTs, placement gets slow and the clock falls."""
 
 
 @dataclass(frozen=True)
 class Target:
-    """A design, and the board that it is for, if any."""
+    """A design, and the board or at least the FPGA family that it is for, if any."""
 
     design: Design
     board: Board | None = None
+    only_chip: Synthesiser | None = None
+
+    @property
+    def chip(self) -> Synthesiser | None:
+        return self.board.toolchain if self.board else self.only_chip
 
     @property
     def family(self) -> Family:
-        return self.board.family if self.board else GENERIC
+        return self.chip.family if self.chip else GENERIC
+
+    @property
+    def flash_start(self) -> int:
+        """The first address of the flash that is beyond any bitstream."""
+        chips = [self.board.toolchain] if self.board else TOOLCHAINS.values()
+        return max(chip.flash_start for chip in chips)
 
     @property
     def usual_mhz(self) -> float:
         """The clock that a design with these stages usually reaches."""
         pace = max(stage.pace for stage in self.design.stages)
-        return self.board.toolchain.usual_mhz[pace] if self.board else _PORTABLE_MHZ
+        return self.chip.usual_mhz[pace] if isinstance(self.chip, Toolchain) else _PORTABLE_MHZ
 
     @property
     def first_mhz(self) -> float:
@@ -49,6 +62,7 @@ def plan(
     subject: Subject,
     board: str | None = None,
     *,
+    family: str | None = None,
     luts: int | None = None,
     folding: str | Folding | None = None,
     advise: bool = True,
@@ -62,10 +76,11 @@ def plan(
         raise InputError(
             "--luts needs --board" if board is None else "give --luts or --folding, not both"
         )
+    if family is not None and board is not None:
+        raise InputError("give --board or --family, not both")
     if board is None:
-        return Target(
-            Design.default(request) if folding is None else Design.folded(request, folding)
-        )
+        design = Design.default(request) if folding is None else Design.folded(request, folding)
+        return Target(design, None, find_family(family or GENERIC.name))
 
     with as_input_error():
         found = find_board(board)
@@ -90,9 +105,18 @@ def plan(
     return Target(chosen, found)
 
 
+def find_family(name: str) -> Synthesiser | None:
+    """`None` for portable Verilog."""
+    if name.lower() not in FAMILIES:
+        raise InputError(f"unknown family {name!r}; use {', '.join(FAMILIES)}")
+    return SYNTHESISERS.get(name.lower())
+
+
 def estimate(design: Design, board: Board) -> Resources:
-    """The core and its serial link."""
+    """The core, and its serial link or all that lets it stand alone."""
     chip, inlet = board.toolchain, design.ports.inlet
+    if design.request.sensor:
+        return design.estimate(chip).plus(StandaloneDesign(design).area(chip))
     return design.estimate(chip).plus(area.link(chip, inlet.word_bits, inlet.words))
 
 
@@ -105,8 +129,16 @@ def _placements(designs: Iterable[Design], board: Board) -> Iterator[Design]:
     for design in designs:
         if design.addressable:
             yield design
-            if board.capacity.sprams:
-                yield from (replace(design, spram=name) for name in design.spram_choices)
+            for count in (1, 2) if board.capacity.sprams else ():
+                for names in combinations(design.spram_choices, count):
+                    yield replace(design, spram=names)
+
+
+def _slowness(design: Design) -> float:
+    """Its cycles. With a sensor there is no gain in more speed than an easy clock keeps up with."""
+    if design.request.sensor:
+        return max(_EASY_HZ, StandaloneDesign(design).least_hz())
+    return design.cycles
 
 
 def _fastest(designs: Iterable[Design], board: Board, luts: int) -> Design | None:
@@ -114,7 +146,7 @@ def _fastest(designs: Iterable[Design], board: Board, luts: int) -> Design | Non
     limit = board.capacity._replace(luts=luts, ffs=int(_FILL * board.capacity.ffs))
     costs = ((design, estimate(design, board)) for design in _placements(designs, board))
     fitting = [
-        (d.cycles, bool(d.spram), cost.luts + 40 * cost.brams, n, d)
+        (_slowness(d), len(d.spram), cost.luts + 40 * cost.brams, n, d)
         for n, (d, cost) in enumerate(costs)
         if cost.within(limit)
     ]

@@ -2,7 +2,10 @@
 
 import zlib
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import NamedTuple
+
+import numpy as np
 
 from hdloom.golden.bits import Integers
 from hdloom.hardware.design import Design
@@ -14,7 +17,7 @@ from hdloom.rtl.ports.uart import MIN_CYCLES_PER_BIT
 from hdloom.rtl.ram import Image
 from hdloom.sim.words import resize
 
-_CYCLES_PER_BYTE, _FASTEST_HZ = 3, 160e6
+_CYCLES_PER_BYTE, _FASTEST_HZ, _MOST_SAMPLES = 3, 160e6, 32
 _HEADER_BYTES, _HEADER_OFFSETS = HEADER.size // 8, [(name, field.offset) for name, field in HEADER]
 _ESCAPES = [
     (bytes([ESCAPE]), bytes([ESCAPE, ESCAPED_ESCAPE])),
@@ -57,24 +60,32 @@ def _body_bytes(design: Design) -> int:
     return design.ports.inlet.words * ceil_div(design.ports.inlet.word_bits, 8)
 
 
-def wire_bytes(design: Design) -> int:
+def frame_samples(design: Design) -> int:
+    """The most samples in one request: as many as leave room in the design's buffer for another."""
+    return min(_MOST_SAMPLES, (ring_words(design) // 2 - FRAME_OVERHEAD - 1) // _body_bytes(design))
+
+
+def wire_bytes(design: Design) -> float:
     """Bytes that one sample puts on the busier wire, not counting escapes."""
-    return max(_body_bytes(design) + FRAME_OVERHEAD + 1, _reply_bytes(design))
+    samples = frame_samples(design)
+    request = samples * _body_bytes(design) + FRAME_OVERHEAD + 1
+    return max(request, _reply_bytes(design, samples)) / samples
 
 
-def _reply_bytes(design: Design) -> int:
-    return 2 + ceil_div(design.ports.result.size, 8) + 1 + CRC_BYTES + 1
+def _reply_bytes(design: Design, samples: int) -> int:
+    return 2 + samples * ceil_div(design.ports.result.size, 8) + 1 + CRC_BYTES + 1
 
 
-def sample_slots(design: Design, baud: int) -> tuple[float, float]:
-    """The least and the most time that a design takes over a sample, in bytes on the wire.
+def request_slots(design: Design, samples: int, baud: int) -> tuple[float, float]:
+    """The least and the most time that a design takes over so many samples, in bytes on the wire.
 
-    The link reads a request, waits for the core and then replies. The host does not know its clock.
+    The link reads, classifies and replies at once, but only one request. The host does not know its clock.
     """
-    reading, replying = _CYCLES_PER_BYTE * _body_bytes(design), _reply_bytes(design) + 1
-    longest = 2 * reading + 1.2 * (design.latency(GENERIC) or 8 * design.cycles) + 100
+    reading, replying = _CYCLES_PER_BYTE * _body_bytes(design), _reply_bytes(design, samples) + 1
+    latency = design.latency(GENERIC) or 8 * design.cycles
+    longest = samples * (2 * reading + design.cycles) + 1.2 * latency + 100
     return (
-        replying + (reading + design.cycles) * baud / 10 / _FASTEST_HZ,
+        max(replying, samples * max(reading, design.cycles) * baud / 10 / _FASTEST_HZ),
         2 * replying + longest / 10 / MIN_CYCLES_PER_BIT,
     )
 
@@ -91,8 +102,14 @@ def write_requests(design: Design, images: Mapping[str, Image]) -> Iterator[Mess
             yield Message(Command.WRITE, address + start, content[start : start + step].tobytes())
 
 
-def process_requests(design: Design, inputs: Integers, arguments: Integers) -> Iterator[Message]:
+def process_requests(
+    design: Design, inputs: Integers, arguments: Integers, most: int = 1
+) -> Iterator[Message]:
+    """Each has up to the `most` samples in a row that share an argument."""
     data, *_ = design.stimulus(inputs, arguments).values()
     bodies = resize(data, ceil_div(design.ports.inlet.word_bits, 8)).reshape(len(inputs), -1)
-    for argument, body in zip(arguments.tolist(), bodies, strict=True):
-        yield Message(Command.PROCESS, argument, body.tobytes())
+    edges = np.flatnonzero(np.diff(arguments, prepend=-1, append=-1)).tolist()
+    for first, end in pairwise(edges):
+        for start in range(first, end, most):
+            body = bodies[start : min(end, start + most)].tobytes()
+            yield Message(Command.PROCESS, int(arguments[start]), body)

@@ -48,22 +48,32 @@ class SearchStage(Stage[BinaryModel]):
     ) -> Iterator[Folding]:
         """Those that are just wide enough to keep up with the encoder."""
         memory = request.model.ram
-        for lanes, rows in widths(before[-1], len(memory.rows), 1 + len(memory.finer)):
+        count = request.capacity[1] if request.capacity else len(memory.rows)
+        for lanes, rows in widths(before[-1], count, 1 + len(memory.finer)):
             yield {"search_lanes": lanes, "rows": rows}
 
     @property
     def memory(self) -> golden.AssociativeMemory:
         """What the hardware starts with."""
-        return self.model.ram
+        memory = self.model.ram
+        if not self.request.capacity:
+            return memory
+        tasks, rows = self.request.capacity
+        planes = np.pad(
+            [memory.rows, *memory.finer], [(0, 0), (0, rows - len(memory.rows)), (0, 0)]
+        )
+        row_counts = (*memory.row_counts, *[rows] * tasks)[:tasks]
+        return golden.AssociativeMemory(planes[0], row_counts, tuple(planes[1:]))
 
     @cached_property
     def shape(self) -> SearchShape:
         memory = self.model.ram
+        tasks, rows = self.request.capacity or (len(memory.row_counts), len(memory.rows))
         return SearchShape(
             dim=self.model.dim,
-            rows=len(memory.rows),
-            tasks=len(memory.row_counts),
-            ragged=len(set(memory.row_counts)) > 1,
+            rows=rows,
+            tasks=tasks,
+            ragged=bool(self.request.capacity) or len(set(memory.row_counts)) > 1,
             planes=1 + len(memory.finer),
             offsets=memory.offsets is not None,
             beat=self.folding["dims"],
@@ -74,8 +84,17 @@ class SearchStage(Stage[BinaryModel]):
 
     @property
     def sizes(self) -> dict[str, object]:
+        names: tuple[str, ...]
         names = "dim", "rows", "tasks", "ragged", "planes", *["offsets"] * self.shape.offsets
+        if (
+            self.request.capacity
+        ):  # That is told apart, so that the design suits a model that has grown.
+            names = "dim", "planes"
         return {name: getattr(self.shape, name) for name in names}
+
+    @property
+    def constants(self) -> dict[str, object]:
+        return {"learns": False} if self.request.capacity and not self.request.learns else {}
 
     @property
     def preference(self) -> tuple[int, ...]:

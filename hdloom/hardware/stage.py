@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NamedTuple
 
+from amaranth import Shape
 from amaranth.lib import data, wiring
 
 from hdloom.boards.toolchain import Resources, Toolchain
@@ -21,7 +22,7 @@ Folding = Mapping[str, int]
 """How much of its work each stage does at once. It changes cycles and area, but never results."""
 
 Trace = dict[str, Any]
-"""What the golden model has made of some samples so far: `inputs`, then `queries`, then `match`."""
+"""What the golden model has made of some samples so far: `inputs`, `queries`, and then `match`."""
 
 
 class Inlet(NamedTuple):
@@ -38,7 +39,7 @@ class Inlet(NamedTuple):
     @property
     def bits(self) -> int:
         """The width of one number."""
-        return (self.values.stop - 1).bit_length()
+        return int(Shape.cast(self.values).width)
 
     @property
     def word_bits(self) -> int:
@@ -69,8 +70,12 @@ class Stage(ABC, Generic[M]):
     """The numbers of the folding that it chooses."""
     shows: ClassVar[dict[str, str]]
     """The core's streams that show its work, in order, and the step that gives each."""
+    leads: ClassVar[bool] = False
+    """Whether samples pass it first, though it is made last, around the stages `before` it."""
     tap: ClassVar[str | None] = None
     """Which of those is its own output, if another stage takes that."""
+    is_exact: ClassVar[bool] = False
+    """Whether its `cycles` and its `latency` are what a simulation shows, and not just bounds."""
     pace: ClassVar[int] = 0
     """Its place in a toolchain's `usual_mhz`, from the fastest."""
     usual_luts: ClassVar[int] = 6000
@@ -80,8 +85,8 @@ class Stage(ABC, Generic[M]):
 
     request: Request[M]
     folding: Folding
-    spram: str | None = None
-    """Which of the design's `spram_choices` is in SPRAM."""
+    spram: tuple[str, ...] = ()
+    """Which of the design's `spram_choices` are in SPRAM."""
     before: Sequence["Stage[M]"] = ()
     """The stages that come before it."""
 

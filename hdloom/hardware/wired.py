@@ -39,8 +39,8 @@ def _beats(model: BinaryModel) -> list[int]:
     return sorted({min(features, least << n) for n in range(16)}, reverse=True)
 
 
-class _WiredStage(EncoderStage):
-    """What the two forms share."""
+class WiredStage(EncoderStage):
+    """What the forms of a wired encoder share."""
 
     @classmethod
     def shrunk(cls, model: BinaryModel, share: float) -> tuple[BinaryModel, str] | None:
@@ -54,8 +54,13 @@ class _WiredStage(EncoderStage):
         return replace(model, encoder=smaller), f"--dim {dim}"
 
     @property
+    def encoder(self) -> golden.WiredEncoder:
+        assert isinstance(self.model.encoder, golden.WiredEncoder)
+        return self.model.encoder
+
+    @property
     def wiring(self) -> Wiring:
-        return _wiring(self.model.encoder, self.model.core_inputs, self.model.quantiser.levels)
+        return _wiring(self.encoder, self.model.core_inputs, self.model.quantiser.levels)
 
     @property
     def sizes(self) -> dict[str, object]:
@@ -78,7 +83,7 @@ class _WiredStage(EncoderStage):
         return area.logic(chip, paired=len(wiring.luts) + comparators)
 
 
-class WiredEncoderStage(_WiredStage):
+class WiredEncoderStage(WiredStage):
     """It works out every dimension at once, and gives them to the search `dims` at a time."""
 
     knobs = "beat", "dims"
@@ -119,7 +124,7 @@ class WiredEncoderStage(_WiredStage):
         )
 
 
-class WiredClassifierStage(_WiredStage):
+class WiredClassifierStage(WiredStage):
     """The whole core. `depth` and `radix` trade its clock against its latency."""
 
     name, knobs = "classifier", ("beat", "depth", "radix")

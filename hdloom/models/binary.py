@@ -53,6 +53,8 @@ class BinaryModel(Model):
     states: tuple[TaskState, ...]
     front_end: FrontEnd | None = field(default=None, kw_only=True)
     """For a signal, what makes the features that the quantiser takes."""
+    whole: Bits | None = field(default=None, kw_only=True)
+    """For each channel, or each feature of a table, whether training saw only 16-bit integers."""
     unknown: Unknown | None = None
     """The head that tells samples unlike those of training."""
     value: Value | None = None
@@ -143,7 +145,7 @@ class BinaryModel(Model):
             raise InputError("an imported model cannot go on learning; train it in Torchhd")
         return RULES[self.rule]
 
-    def learning(self, tasks: int, classes: int | None = None) -> Request[Self]:
+    def learning(self, tasks: int = 2, classes: int | None = None) -> Request[Self]:
         """A request for hardware that can learn up to `tasks` tasks of `classes` classes."""
         self.learning_rule()
         if self.unknown or self.memory.offsets is not None:
@@ -151,15 +153,19 @@ class BinaryModel(Model):
                 "a model with --reject, --one-class or --balanced cannot learn on the chip; "
                 "use `learn` on the host"
             )
-        if isinstance(self.encoder, NGramEncoder):
+        return Request(self, self.room(tasks, classes), learns=True)
+
+    def room(self, tasks: int, classes: int | None = None) -> tuple[int, int]:
+        """The tasks and the rows of a memory that holds this model, and more."""
+        if isinstance(self.memory, WiredMemory) or self.unknown or self.memory.offsets is not None:
             raise InputError(
-                "a model of sequences cannot learn on the chip; use `learn` on the host"
+                "--room needs a memory in RAM, and no --reject, --one-class or --balanced"
             )
         rows = max(self.schema.row_counts, default=2)
-        check_range("the tasks that a learning core holds", tasks, max(2, len(self.states)), 256)
+        check_range("the tasks that a core holds", tasks, max(1, len(self.schema.tasks)), 256)
         classes = rows if classes is None else classes
-        check_range("the classes that a learning core holds", classes, rows, 64)
-        return Request(self, (tasks, classes))
+        check_range("the classes that a core holds", classes, rows, 64)
+        return max(2, tasks), classes  # With room for one task there would be no keys.
 
     def learner_state(self, tasks: int, rows: int) -> LearnerState:
         """What a learning core with this much room holds when it knows this model."""
@@ -177,7 +183,11 @@ class BinaryModel(Model):
         return replace(learned, validation=None, trial=None, remarks=())
 
     def dump(self) -> Stored:
-        training = {"rule": self.rule, "validation": self.validation and self.validation._asdict()}
+        training: Stored = {
+            "rule": self.rule,
+            "validation": self.validation and self.validation._asdict(),
+        }
+        training |= {} if self.whole is None else {"whole": self.whole}
         return training | dump_parts(self) | dump_states(self.states)
 
     @classmethod
@@ -191,6 +201,7 @@ class BinaryModel(Model):
             stored["fill"],
             stored["rule"],
             **parts,
+            whole=stored.get("whole"),
             states=restore_states(stored, schema.row_counts, parts["encoder"].dim)
             if in_ram
             else (),

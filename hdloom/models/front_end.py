@@ -10,23 +10,35 @@ from hdloom.data.dataset import Dataset, check_size
 from hdloom.data.missing import medians
 from hdloom.data.signals import Signal, cut
 from hdloom.errors import InputError
-from hdloom.golden.bits import Integers, Numbers, batches
-from hdloom.golden.front_ends import READING_BITS, Bank, Counts, Extractor, Stats
+from hdloom.golden import raw
+from hdloom.golden.bits import Bits, Integers, Numbers, batches
+from hdloom.golden.front_ends import Bank, Counts, Extractor, Stats
 
 KINDS: dict[str, type[Extractor]] = {"stats": Stats, "bank": Bank, "counts": Counts}
 
-_FULL_SCALE = 1 << READING_BITS - 1
 _HEADROOM = 4
-_COPIES, _MOST_COPIED, _MOST_GAIN = 8, 40_000, 2
+_MOST_COPIED, _MOST_GAIN, _HISS_ROWS = 40_000, 2, 100_003
+_NOISES_DB = -np.inf, -30, -42, -24, -54, -36, -27
+"""Of the white noise in each copy of a sound, beside the median window."""
 
 
 def scaling_for(rows: Numbers) -> NDArray[np.float64]:
-    """Each channel's offset, and the power of two that leaves its usual values room to grow."""
+    """Each channel's offset, and the power of two that leaves its usual values room to grow.
+
+    For a channel that a chip could take as it is, both are whole, so that the chip can apply them.
+    """
     some = rows[:: len(rows) // 100_000 + 1].astype(np.float64)
     sizes = np.nan_to_num(np.abs(some - (offsets := medians(some))))
     usual = np.quantile(sizes, 0.999, axis=0)
     usual = np.where(usual > 0, usual, sizes.max(axis=0))
-    return np.array([offsets, np.ldexp(_FULL_SCALE / _HEADROOM, -np.frexp(usual)[1].clip(-900))])
+    scales = np.ldexp(raw.FULL_SCALE / _HEADROOM, -np.frexp(usual)[1].clip(-900))
+    return np.where(are_readings(rows), [offsets.round(), scales.clip(min=1)], [offsets, scales])
+
+
+def are_readings(rows: Numbers) -> Bits:
+    """For each column, whether its values are whole and fit in a reading."""
+    some = np.nan_to_num(rows[:: len(rows) // 20_000 + 1])
+    return np.asarray((raw.readings(some, np.array([0.0, 1.0])) == some).all(axis=0))
 
 
 @dataclass(frozen=True)
@@ -43,6 +55,10 @@ class FrontEnd:
     """Whether features are measured from the window's greatest, so that gain does not matter."""
     rate: int | None = None
     """Rows in a second, if it was trained on sound files."""
+    quiet: int = 0
+    """Readings that swing by less than this are silence, beside those of training."""
+    bursts: bool = False
+    """Whether each sound of training came and went, as a word does."""
     depth: ClassVar[int] = 36
     """If `relative`, the quarter octaves below the greatest at which all is equally quiet: 54 dB."""
 
@@ -70,10 +86,7 @@ class FrontEnd:
 
     def readings(self, values: Numbers) -> Integers:
         """Values of `(..., channels)` as integers. A missing one reads 0."""
-        offsets, scales = self.scaling
-        with np.errstate(over="ignore"):
-            scaled = np.nan_to_num(np.floor((values - offsets) * scales + 0.5))
-        return np.asarray(scaled.clip(-_FULL_SCALE, _FULL_SCALE - 1), np.int16)
+        return raw.readings(values, self.scaling)
 
     def __call__(self, rows: Numbers, starts: Integers) -> Integers:
         """The features of the windows of `rows` that begin at `starts`. No frame is done twice."""
@@ -85,10 +98,7 @@ class FrontEnd:
             frames = rows[distinct[batch, None] + np.arange(self.rows)]
             found[batch] = self.extractor(self.readings(frames))
         features = found[which].reshape(len(starts), -1)
-        if self.relative:
-            features -= features.max(axis=1, keepdims=True)
-            features.clip(min=-self.depth, out=features)
-        return features
+        return raw.below_peak(features, self.depth) if self.relative else features
 
     def shaped(self, data: Dataset, stride: int, *, training: bool) -> Dataset:
         """A signal in any form, as samples of features."""
@@ -104,10 +114,15 @@ class FrontEnd:
         return replace(windows, x=x, sample_shape=(self.features,), framed=True)
 
     def augmented(self, signal: Signal, starts: Integers) -> Integers:
-        """The windows' features. For sounds, those of shifted copies follow, louder or softer."""
+        """The windows' features. For sounds, shifted copies follow: louder or softer, and in noise."""
         x, rng = [self(signal.rows, starts)], np.random.default_rng(0)
-        for _ in range(min(_COPIES, _MOST_COPIED // len(starts)) - 1 if signal.slack else 0):
-            gained = replace(self, scaling=self.scaling * _MOST_GAIN ** rng.uniform(-1, 1))
-            shifts = rng.integers(-signal.slack, signal.slack + 1, len(starts))
-            x.append(gained(signal.rows, starts + shifts))
+        if signal.slack:
+            some = signal.rows[starts[:: len(starts) // 200 + 1, None] + np.arange(self.steps)]
+            usual = np.median(some.std(axis=1), axis=0)
+            hiss = rng.standard_normal((_HISS_ROWS, self.channels))
+            for decibels in _NOISES_DB[: max(0, _MOST_COPIED // len(starts) - 1)]:
+                gained = replace(self, scaling=self.scaling * _MOST_GAIN ** rng.uniform(-1, 1))
+                shifts = rng.integers(-signal.slack, signal.slack + 1, len(starts))
+                noise = (hiss * usual * 10 ** (decibels / 20)).astype(np.float32)
+                x.append(gained(signal.rows + np.resize(noise, signal.rows.shape), starts + shifts))
         return np.concatenate(x)

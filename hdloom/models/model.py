@@ -52,6 +52,11 @@ class Model(ABC):
         return self.features
 
     @property
+    def width(self) -> int:
+        """About the most numbers that any step makes of one sample."""
+        return max(self.features, self.core_inputs, self.dim // 8, *self.schema.row_counts)
+
+    @property
     def layout(self) -> Table | int:
         """How its data is laid out, for `read_data`'s `like`: as a table, or as so many columns."""
         schema = self.schema
@@ -215,8 +220,8 @@ class Model(ABC):
                 listed(self.schema.feature_names(outside)),
             )
 
-    def samples(self, x: ArrayLike | Data, *, labelled: bool, part: str) -> Dataset:
-        """Samples in the model's own layout, from an array, a data set or a file."""
+    def arranged(self, x: ArrayLike | Data, *, labelled: bool, part: str) -> Dataset:
+        """Data with the model's own columns, from an array, a data set or a file."""
         table = self.schema.table
         if isinstance(x, str | os.PathLike):
             data = self.read_data(x, labelled=labelled, part=part)
@@ -225,7 +230,11 @@ class Model(ABC):
         if data.checked().is_text != self.schema.is_text:
             ours, theirs = ("numbers", "text") if data.is_text else ("text", "numbers")
             raise InputError(f"the model takes {ours}, and the data is {theirs}")
-        data = self.shaped(rearranged(data, table) if table else data, training=part == "train")
+        return rearranged(data, table) if table else data
+
+    def samples(self, x: ArrayLike | Data, *, labelled: bool, part: str) -> Dataset:
+        """Samples in the model's own layout, from an array, a data set or a file."""
+        data = self.shaped(self.arranged(x, labelled=labelled, part=part), training=part == "train")
         wanted, found = (
             tuple(size for size in each.sample_shape if size > 1) for each in (self.schema, data)
         )
@@ -256,8 +265,7 @@ class Model(ABC):
 
     def inputs(self, data: Dataset, tasks: Integers) -> Iterator[tuple[Integers, Integers]]:
         """What the core takes, and the tasks, in batches that bound the memory used."""
-        widest = max(self.features, self.core_inputs, self.dim // 8, *self.schema.row_counts)
-        for batch in batches(len(data), widest):
+        for batch in batches(len(data), self.width):
             yield self.to_core(data.x[batch]), tasks[batch]
 
     def labels(self, rows: Integers, tasks: Integers) -> NDArray[Any]:

@@ -115,7 +115,7 @@ def _front_end(name: str) -> _Codec:
     def dump(part: FrontEnd) -> Stored:
         if part.kind != name:
             return {}
-        sizes = {size: getattr(part, size) for size in ("steps", "frames", "relative", "rate")}
+        sizes = {field.name: getattr(part, field.name) for field in fields(part)[2:]}
         return {"front_end": sizes, "scaling": part.scaling} | extractor.dump(part.extractor)
 
     def restore(stored: Stored) -> FrontEnd:

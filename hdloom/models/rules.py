@@ -23,6 +23,9 @@ class Rule(NamedTuple):
     """The pixels by which it usually moves images about."""
 
 
+SIGNAL_RULE = "wired", "ram", 1536
+"""The rule, the memory and the dimensions that usually follow a front end."""
+
 RULES = {
     "margin": Rule(2048, (256, 512, 1024, 2048, 4096), calibrates=True),
     "bundle": Rule(2048, (256, 512, 1024, 2048, 4096), corrects=False),

@@ -16,9 +16,10 @@ from hdloom.golden.bits import Integers
 from hdloom.hardware.design import Design
 from hdloom.hardware.protocol import (
     Message,
+    frame_samples,
     process_requests,
+    request_slots,
     ring_words,
-    sample_slots,
     unframe,
     write_requests,
 )
@@ -47,6 +48,19 @@ class Port(Protocol):
     def read(self, size: int, /) -> bytes: ...
 
 
+def answers(port: Port) -> bool:
+    """Whether a design with hdloom's link is on a port that has just been opened. It is not changed."""
+    sequence = secrets.randbits(16)
+    port.write(_DELIMITER + Message(Command.IDENTIFY).framed(sequence))
+    heard = b""
+    while len(heard) < _BURST and (more := port.read(max(1, port.in_waiting))):
+        heard += more
+        replies = filter(None, map(unframe, heard.split(_DELIMITER)[:-1]))
+        if any(reply.startswith(sequence.to_bytes(2, "little") + b"hd") for reply in replies):
+            return True
+    return False
+
+
 class Driver:
     """Identifies the design on `port`, refuses a model of another shape, and loads this one.
 
@@ -61,8 +75,7 @@ class Driver:
         [_, identity] = self.exchange([Message(Command.CLAIM), Message(Command.IDENTIFY)])
         self.design = Design.identified(model, identity)
         self._buffer = ring_words(self.design)
-        slots = sample_slots(self.design, baud) if baud else ()
-        self._sample_pace = Pace.ahead(self._buffer, baud, *slots)
+        self._paces = dict[int, Pace]()
         self.load(self.design.images())
 
     def load(self, images: Mapping[str, Image]) -> None:
@@ -72,17 +85,36 @@ class Driver:
 
     def process(self, inputs: Integers, tasks: Integers) -> dict[str, Integers]:
         """Each field of the core's result, for each sample."""
-        answers = self.answers(inputs, tasks, self.design.ports.result, self._sample_pace)
-        return {name: values[:, 0] for name, values in answers.items()}
+        design, raw = self.design, self.design.request.raw
+        # A request has one task, so samples go by task, unless they are the hops of a signal.
+        hops = raw.hops if raw and raw.slides else 0
+        order = np.arange(len(tasks)) if hops else np.argsort(tasks, kind="stable")
+        most = min(
+            frame_samples(design),
+            ceil_div(len(tasks), 1 + int(np.count_nonzero(np.diff(tasks[order])))),
+        )
+        if most not in self._paces:
+            slots = request_slots(design, most, self._baud) if self._baud else ()
+            self._paces[most] = Pace.ahead(self._buffer, self._baud, *slots)
+        requests = process_requests(design, inputs[order], tasks[order], most)
+        replies = self.exchange(requests, self._paces[most], history=max(0, hops - 1))
+        answers = self._fields(replies, len(inputs), design.ports.result)
+        return {name: values[np.argsort(order), 0] for name, values in answers.items()}
 
     def answers(
-        self, inputs: Integers, arguments: Integers, layout: StructLayout, pace: Pace | None = None
+        self, inputs: Integers, arguments: Integers, layout: StructLayout
     ) -> dict[str, Integers]:
         """Each field of the words with which the core answers, as `(samples, words)`."""
-        requests = process_requests(self.design, inputs, arguments)
-        octets = np.frombuffer(b"".join(self.exchange(requests, pace)), np.uint8)
+        replies = self.exchange(process_requests(self.design, inputs, arguments))
+        return self._fields(replies, len(inputs), layout)
+
+    @staticmethod
+    def _fields(
+        replies: Iterable[bytes], samples: int, layout: StructLayout
+    ) -> dict[str, Integers]:
+        octets = np.frombuffer(b"".join(replies), np.uint8)
         bits = np.unpackbits(
-            octets.reshape(len(inputs), -1, ceil_div(layout.size, 8)), axis=-1, bitorder="little"
+            octets.reshape(samples, -1, ceil_div(layout.size, 8)), axis=-1, bitorder="little"
         )
         answers = {}
         for name, field in layout:
@@ -91,16 +123,19 @@ class Driver:
             answers[name] = bits[..., field.offset :][..., : field.width] @ weights
         return answers
 
-    def exchange(self, requests: Iterable[Message], pace: Pace | None = None) -> Iterator[bytes]:
+    def exchange(
+        self, requests: Iterable[Message], pace: Pace | None = None, *, history: int = 0
+    ) -> Iterator[bytes]:
         """The body of each reply, in order. With no `pace`, it never overfills the design's buffer.
 
         When a request or its reply is lost, it sends that request and all later ones again, under
-        new sequence numbers.
+        new sequence numbers. Before them it repeats the `history` last ones that were answered, which
+        puts a sliding window back as it was.
         """
         pace = pace or Pace(self._buffer, self._buffer)
         requests, waiting = iter(requests), deque[Message]()
         sent, in_flight, failures = deque[tuple[Message, int]](), 0, 0
-        self._port.write(_DELIMITER)  # Ends whatever noise came before.
+        answered, repeats = deque[Message](maxlen=history), 0
         while True:
             burst = b""
             while len(burst) < _BURST and (waiting or (waiting := deque(islice(requests, 1)))):
@@ -114,7 +149,7 @@ class Driver:
             if not sent:
                 return
             if burst:
-                self._port.write(burst)
+                self._port.write(_DELIMITER + burst)  # That ends any noise, and shows the bit time.
             if len(burst) >= _BURST and not (self._frames or self._port.in_waiting):
                 continue
 
@@ -129,16 +164,21 @@ class Driver:
                 pace.lost(overfilled=len(sent) > held)
                 self._port.write(_DELIMITER * (1 + pause))
                 waiting.extendleft(request for request, _ in reversed(sent))
-                sent, in_flight = deque(), 0
+                waiting.extendleft(reversed(answered))
+                sent, in_flight, repeats = deque(), 0, repeats + len(answered)
+                answered.clear()
                 continue
             request, size = sent.popleft()
-            in_flight, failures = in_flight - size, 0
+            in_flight, failures = in_flight - size, failures if repeats else 0
             pace.answered(size)
             if reply[-1] & Status.RESET:
                 raise CheckFailed("the board was reset, so it may have lost the model; run again")
             if reply[-1]:
                 raise CheckFailed(f"the board refused a {request.command.name} command")
-            yield reply[:-1]
+            answered.append(request)
+            if (repeats := repeats - 1) < 0:
+                repeats = 0
+                yield reply[:-1]
 
     def _receive(self, unanswered: int) -> bytes | None:
         """The reply to the oldest of the `unanswered` requests, or `None` if it will not come."""

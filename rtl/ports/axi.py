@@ -4,17 +4,17 @@ from amaranth import Cat, Module, Mux
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out, Signature
 
-from hdloom.rtl.pipeline import index
+from hdloom.rtl.pipeline import ceil_div, index
 from hdloom.rtl.ports.registers import NUMBER_BITS, BusShape, RegisterFile
 
 _SLAVE_ERROR = 0b10
 
 AXI_LITE = Signature(
     {
-        **{"awaddr": Out(NUMBER_BITS + 2), "awvalid": Out(1), "awready": In(1)},
+        **{"awaddr": Out(NUMBER_BITS + 2), "awprot": Out(3), "awvalid": Out(1), "awready": In(1)},
         **{"wdata": Out(32), "wstrb": Out(4), "wvalid": Out(1), "wready": In(1)},
         **{"bresp": In(2), "bvalid": In(1), "bready": Out(1)},
-        **{"araddr": Out(NUMBER_BITS + 2), "arvalid": Out(1), "arready": In(1)},
+        **{"araddr": Out(NUMBER_BITS + 2), "arprot": Out(3), "arvalid": Out(1), "arready": In(1)},
         **{"rdata": In(32), "rresp": In(2), "rvalid": In(1), "rready": Out(1)},
     }
 )
@@ -22,28 +22,29 @@ AXI_LITE = Signature(
 
 def axi_stream(data_bytes: int, user: range | int) -> Signature:
     handshake = {"tvalid": Out(1), "tready": In(1)}
-    return Signature(
-        {"tdata": Out(8 * data_bytes), "tuser": Out(user), "tlast": Out(1), **handshake}
-    )
+    content = {"tdata": Out(8 * data_bytes), "tkeep": Out(data_bytes, init=-1 % 2**data_bytes)}
+    return Signature({**content, "tuser": Out(user), "tlast": Out(1), **handshake})
 
 
 class AxiCore(wiring.Component):
     """A frame on `s_axis` is one sample, with TLAST on its last word. Its task is TUSER ORed with `TASK`.
 
     Each frame gets one word on `m_axis`: the fields of the result, in 32 bits each, then zeros. After a
-    frame that is too short or too long, or has an unknown task, the first field is all ones and TUSER
-    is high. The next frame is not affected. The streams work from reset. `s_axil` has the registers,
-    and a refused write gets SLVERR.
+    frame that is too short or too long, whose last TKEEP lacks a byte that is used, or that has an unknown
+    task, the first field is all ones and TUSER is high. The next frame is not affected. The streams work
+    from reset. `s_axil` has the registers, and a refused write gets SLVERR. AxPROT is ignored.
     """
 
     def __init__(self, core: wiring.Component, shape: BusShape) -> None:
         self._registers = RegisterFile(core, shape, streams=True)
+        self._used_bytes = ceil_div(shape.bits, 8)
         result_bytes = self._registers.o.p.shape().size // 8
         super().__init__(
             {
                 "s_axis": In(axi_stream(shape.word_bytes, index(shape.tasks))),
                 "m_axis": Out(axi_stream(max(16, 1 << (result_bytes - 1).bit_length()), 1)),
                 "s_axil": In(AXI_LITE),
+                "irq": Out(1),
             }
         )
 
@@ -56,13 +57,15 @@ class AxiCore(wiring.Component):
             registers.i.p.data.eq(samples.tdata),
             registers.i.p.task.eq(samples.tuser),
             registers.i.p.last.eq(samples.tlast),
+            registers.i.p.spoilt.eq(~samples.tkeep[: self._used_bytes].all()),
             samples.tready.eq(registers.i.ready),
-            results.tvalid.eq(registers.o.valid),
-            results.tdata.eq(registers.o.p),
-            results.tuser.eq(registers.o.p.as_value()[31]),
+            results.tuser.eq(results.tdata[31]),
             results.tlast.eq(1),
-            registers.o.ready.eq(results.tready),
+            registers.o.ready.eq(results.tready | ~results.tvalid),
+            self.irq.eq(registers.irq),
         ]
+        with m.If(registers.o.ready):  # No flush reaches this register, so none withdraws a result.
+            m.d.sync += [results.tvalid.eq(registers.o.valid), results.tdata.eq(registers.o.p)]
 
         # Each ready is a register, high for the one cycle in which the transfer is carried out.
         m.d.comb += [

@@ -16,7 +16,7 @@ from hdloom.rtl.chain import output_streams
 from hdloom.rtl.family import GENERIC, Family
 from hdloom.rtl.pipeline import Counter, ceil_div, delay
 from hdloom.rtl.ports.framing import CRC_BYTES, FRAMES, Deframer, Framer
-from hdloom.rtl.ports.uart import UartReceiver, UartTransmitter
+from hdloom.rtl.ports.uart import UartReceiver, UartTransmitter, step_port
 from hdloom.rtl.ram import ADDRESS, COLUMN_BITS, LOAD
 
 
@@ -26,7 +26,7 @@ class Command(IntEnum):
     WRITE = 1
     """Write the body's words to a memory, from the `load` address in the argument up."""
     PROCESS = 2
-    """Give the body's beats to the core, and reply with its result. The argument is a task or a mode."""
+    """Give the body's samples to the core, and reply with their results. The argument is their task."""
     CLAIM = 3
     """Clear `Status.RESET`."""
 
@@ -44,8 +44,12 @@ FRAME_OVERHEAD = HEADER.size // 8 + CRC_BYTES
 
 
 def ring_depth(body: int) -> int:
-    """A ring that holds two requests of `body` bytes, so that one arrives while the other runs."""
-    return max(256, 1 << (2 * (body + FRAME_OVERHEAD)).bit_length())
+    """A ring that holds two requests, so that one arrives while the other runs.
+
+    A sample is `body` bytes. If that is few, a request has room for two or more.
+    """
+    samples = 2 if body + FRAME_OVERHEAD <= 128 else 1
+    return max(256, 1 << (2 * (samples * body + FRAME_OVERHEAD)).bit_length())
 
 
 def _paced(m: Module, ours: Signal, theirs: Value, *, name: str) -> tuple[Signal, Signal]:
@@ -58,12 +62,47 @@ def _paced(m: Module, ours: Signal, theirs: Value, *, name: str) -> tuple[Signal
     return wanted, moved
 
 
+class _Position:
+    """Counts the bytes of a field, for a state machine. `ends[size]` is high at a field's last byte."""
+
+    def __init__(self, m: Module, sizes: set[int], *, name: str) -> None:
+        self._m, self.value = m, Signal(range(max(sizes)), name=name)
+        self.ends = {
+            size: delay(m, self.value == size - 1, name=f"{name}{size}") for size in sorted(sizes)
+        }
+
+    def restart(self) -> None:
+        self._m.d.sync += self.value.eq(0)
+
+    def count(self, size: int, *, then: str) -> None:
+        self._m.d.sync += self.value.eq(self.value + 1)
+        with self._m.If(self.ends[size]):
+            self.restart()
+            self._m.next = then
+
+
+class _Job:
+    """A request, as the half that reads it tells the half that replies. That one lowers `begun`."""
+
+    def __init__(self, m: Module) -> None:
+        self.header = Signal(HEADER, reset_less=True)
+        self.asks = {
+            each: delay(m, self.header.command == each, name=each.name.lower()) for each in Command
+        }
+        self.begun, self.sample_given, self.read, self.refused = (
+            Signal(),
+            Signal(),
+            Signal(),
+            Signal(),
+        )
+
+
 class Dispatcher(wiring.Component):
-    """Runs the commands in `requests` on a core, one at a time.
+    """Runs the commands in `requests` on a core, one at a time. It replies while it is still reading.
 
     A beat of the body fills the first field of the core's input, in a whole number of bytes, and
     the argument fills the rest. The core always gets whole samples, whatever the host sends. Its
-    answer is on one of the `results` streams: one word, or up to one with a `last` field set.
+    answer to each is on one of the `results` streams: one word, or up to one with a `last` field set.
     """
 
     def __init__(
@@ -90,130 +129,170 @@ class Dispatcher(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        request, reply = self.requests, self.replies
+        job = _Job(m)
+        self._read(m, job)
+        self._reply(m, job)
+        return m
+
+    def _read(self, m: Module, job: _Job) -> None:
         beat_bytes, word_bytes = ceil_div(self._beat_bits, 8), COLUMN_BITS // 8
-        header = Signal(HEADER, reset_less=True)
-        chunk = Signal(8 * max(beat_bytes, word_bytes), reset_less=True)
-        writing, processing, claiming, identifying = (
-            delay(m, header.command == Command[name], name=name.lower())
-            for name in ("WRITE", "PROCESS", "CLAIM", "IDENTIFY")
-        )
-        complete, ended, refused, was_reset = Signal(), Signal(), Signal(), Signal(init=1)
-        results = {name: getattr(self, name) for name in self._results}
-        sizes = [HEADER.size // 8, beat_bytes, len(self._identity)]
-        sizes += [ceil_div(result.p.shape().size, 8) for result in results.values()]
-        position = Signal(range(max(sizes)))
+        header, chunk = job.header, Signal(8 * max(beat_bytes, word_bytes), reset_less=True)
         m.d.comb += [
             self.load.p.address.eq(header.argument),
             self.load.p.data.eq(chunk[-COLUMN_BITS:]),
             self.beats.p.eq(Cat(chunk[-8 * beat_bytes :][: self._beat_bits], header.argument)),
         ]
-
-        listen, heard = _paced(m, request.ready, request.valid, name="request")
+        listen, heard = _paced(m, self.requests.ready, self.requests.valid, name="request")
         feed, fed = _paced(m, self.beats.valid, self.beats.ready, name="beat")
-        speak, spoken = _paced(m, reply.valid, reply.ready, name="reply")
-        beat = Counter(m, self._beats, fed, name="beat")
-        word = delay(m, request.p, name="word")
-        at = {
-            size: delay(m, position == size - 1, name=f"at_byte{size}")
-            for size in sorted({1, 2, word_bytes, *sizes})
-        }
-        m.d.sync += [self.load.valid.eq(0), reply.p.end.eq(0)]
-        m.d.sync += [result.ready.eq(0) for result in results.values()]
+        beat, word = (
+            Counter(m, self._beats, fed, name="beat"),
+            delay(m, self.requests.p, name="word"),
+        )
+        position = _Position(m, {1, HEADER.size // 8, word_bytes, beat_bytes}, name="position_in")
+        ended, is_empty = Signal(), Signal()
+        m.d.comb += job.sample_given.eq(fed & beat.last)
+        m.d.sync += self.load.valid.eq(0)
         with m.If(self.load.valid):
             address = header.argument[: ADDRESS["word"].width]
             m.d.sync += address.eq(address + 1)
 
-        def count(size: int, *, then: str) -> None:
-            m.d.sync += position.eq(position + 1)
-            with m.If(at[size]):
-                m.d.sync += position.eq(0)
-                m.next = then
-
-        def send(value: Value, *, then: str) -> None:
-            size = ceil_div(len(value), 8)
-            m.d.comb += speak.eq(1)
-            m.d.sync += reply.p.byte.eq(value.word_select(position[: (size - 1).bit_length()], 8))
-            with m.If(spoken):
-                count(size, then=then)
-
         with m.FSM():
             with m.State("header"):
                 m.d.comb += listen.eq(1)
-                m.d.sync += [complete.eq(0), ended.eq(0), refused.eq(0)]
+                m.d.sync += [ended.eq(0), is_empty.eq(1), job.refused.eq(0)]
                 with m.If(heard):
                     m.d.sync += header.eq(Cat(header.as_value()[8:], word.byte))
                     with m.If(word.end):
-                        m.d.sync += position.eq(0)
+                        position.restart()
                     with m.Else():
-                        count(HEADER.size // 8, then="body")
+                        position.count(HEADER.size // 8, then="begin")
+
+            with m.State("begin"):
+                m.d.sync += job.begun.eq(1)
+                m.next = "body"
+
             with m.State("body"):
                 m.d.comb += listen.eq(1)
                 with m.If(heard):
                     m.d.sync += chunk.eq(Cat(chunk[8:], word.byte))
                     with m.If(word.end):
-                        m.d.sync += [ended.eq(1), position.eq(0), refused.eq(refused | ~at[1])]
+                        position.restart()
+                        m.d.sync += [ended.eq(1), job.refused.eq(job.refused | ~position.ends[1])]
                         m.next = "finish"
-                    with m.Elif(writing):
-                        count(word_bytes, then="write")
-                    with m.Elif(processing & ~complete):
-                        count(beat_bytes, then="feed")
+                    with m.Elif(job.asks[Command.WRITE]):
+                        position.count(word_bytes, then="write")
+                    with m.Elif(job.asks[Command.PROCESS]):
+                        position.count(beat_bytes, then="feed")
                     with m.Else():
-                        m.d.sync += refused.eq(1)
+                        m.d.sync += job.refused.eq(1)
+
             with m.State("write"):
                 m.d.sync += self.load.valid.eq(1)
                 m.next = "body"
+
             with m.State("feed"):
                 m.d.comb += feed.eq(1)
                 with m.If(fed):
-                    m.d.sync += complete.eq(beat.last)
+                    m.d.sync += is_empty.eq(0)
                     m.next = "body"
                     with m.If(ended):
                         m.next = "finish"
+
             with m.State("finish"):
-                m.next = "sequence"
-                with m.If(processing & ~complete):  # The frame was short: pad the sample.
-                    m.d.sync += refused.eq(1)
+                m.next = "done"
+                with m.If(~beat.first):  # The frame was short: pad the sample.
+                    m.d.sync += job.refused.eq(1)
                     m.next = "feed"
-                with m.If(~Cat(writing, processing, claiming, identifying).any()):
-                    m.d.sync += refused.eq(1)
-                with m.If(claiming & ~refused):
-                    m.d.sync += was_reset.eq(0)
+                with m.If(~Cat(job.asks.values()).any() | job.asks[Command.PROCESS] & is_empty):
+                    m.d.sync += job.refused.eq(1)
+
+            with m.State("done"):
+                m.d.comb += job.read.eq(1)
+                with m.If(~job.begun):
+                    m.next = "header"
+
+    def _reply(self, m: Module, job: _Job) -> None:
+        reply, results = self.replies, {name: getattr(self, name) for name in self._results}
+        sizes = {
+            1,
+            2,
+            len(self._identity),
+            *(ceil_div(each.p.shape().size, 8) for each in results.values()),
+        }
+        speak, spoken = _paced(m, reply.valid, reply.ready, name="reply")
+        position, was_reset, answered = (
+            _Position(m, sizes, name="position_out"),
+            Signal(init=1),
+            Signal(),
+        )
+        m.d.sync += [
+            reply.p.end.eq(0),
+            answered.eq(0),
+            *(each.ready.eq(0) for each in results.values()),
+        ]
+
+        # Samples that have gone in and have not been answered. No core holds 128.
+        owed, given = Signal(7), delay(m, job.sample_given, name="given", reset=True)
+        with m.If(given ^ answered):
+            m.d.sync += owed.eq(owed + Mux(given, 1, -1))
+        settled = delay(
+            m, delay(m, job.read, name="was_read") & job.read & (owed == 0), name="settled"
+        )
+
+        def send(value: Value, *, then: str) -> None:
+            size = ceil_div(len(value), 8)
+            m.d.comb += speak.eq(1)
+            m.d.sync += reply.p.byte.eq(
+                value.word_select(position.value[: (size - 1).bit_length()], 8)
+            )
+            with m.If(spoken):
+                position.count(size, then=then)
+
+        with m.FSM():
+            with m.State("idle"), m.If(job.begun):
+                m.next = "sequence"
+
             with m.State("sequence"):
-                send(header.sequence, then="choose")
-            with m.State("choose"):
-                with m.If(identifying):
+                send(job.header.sequence, then="kind")
+
+            with m.State("kind"):
+                m.next = "choose"
+                with m.If(job.asks[Command.IDENTIFY]):
                     m.next = "identity"
-                with m.Elif(~processing):
+
+            with m.State("identity"):
+                identity = int.from_bytes(self._identity, "little")
+                send(Const(identity, 8 * len(self._identity)), then="choose")
+
+            with m.State("choose"):
+                with m.If(settled):
+                    m.d.sync += was_reset.eq(was_reset & (job.refused | ~job.asks[Command.CLAIM]))
                     m.next = "status"
                 for name, result in results.items():
                     with m.Elif(result.valid & ~result.ready):
                         m.next = f"send {name}"
-            with m.State("identity"):
-                identity = int.from_bytes(self._identity, "little")
-                send(Const(identity, 8 * len(self._identity)), then="status")
+
             for name, result in results.items():
                 with m.State(f"send {name}"):
                     send(result.p.as_value(), then=f"take {name}")
                 with m.State(f"take {name}"):
-                    m.d.sync += result.ready.eq(1)
-                    m.next = "status"
-                    if "last" in result.p.shape().members:
-                        with m.If(~result.p.last):
-                            m.next = "choose"
+                    is_last = result.p.last if "last" in result.p.shape().members else 1
+                    m.d.sync += [result.ready.eq(1), answered.eq(is_last)]
+                    m.next = "choose"
+
             with m.State("status"):
-                send(Cat(refused, was_reset), then="end")
+                send(Cat(job.refused, was_reset), then="end")
+
             with m.State("end"):
-                m.d.sync += reply.p.end.eq(1)
-                send(Const(0, 8), then="header")
-        return m
+                m.d.sync += [reply.p.end.eq(1), job.begun.eq(~spoken)]
+                send(Const(0, 8), then="idle")
 
 
 class SerialLink(wiring.Component):
     """Puts a core behind a UART. It has the ports `i` and `load`, and any streams of results.
 
     Parameters: a sample is `beats` words of `i`, and `identity` is the reply to IDENTIFY.
-    Ports: `rx` and `tx` are the UART's pins.
+    Ports: `rx` and `tx` are the UART's pins. If it is `adjustable`, `bit_step` is the UART's `step`.
     """
 
     def __init__(
@@ -223,6 +302,7 @@ class SerialLink(wiring.Component):
         beats: int,
         identity: bytes,
         cycles_per_bit: float,
+        adjustable: bool = False,
         family: Family = GENERIC,
     ) -> None:
         self._core = core
@@ -234,7 +314,8 @@ class SerialLink(wiring.Component):
             beat=core.i.p.shape(), beats=beats, results=results, identity=identity
         )
         self._deframer = Deframer(depth=ring_depth(self._dispatcher.body_bytes), family=family)
-        super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1)})
+        step = {"bit_step": step_port(cycles_per_bit)} if adjustable else {}
+        super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1), **step})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -246,6 +327,8 @@ class SerialLink(wiring.Component):
         m.submodules.transmitter = transmitter = self._transmitter
 
         m.d.comb += [receiver.rx.eq(self.rx), self.tx.eq(transmitter.tx)]
+        if "bit_step" in self.signature.members:
+            m.d.comb += [receiver.step.eq(self.bit_step), transmitter.step.eq(self.bit_step)]
         wiring.connect(m, receiver.o, deframer.i)
         wiring.connect(m, deframer.o, dispatcher.requests)
         wiring.connect(m, dispatcher.beats, core.i)

@@ -7,6 +7,7 @@ from amaranth import Cat, Const, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from hdloom.rtl.learner import REPORT, TICKET_BITS
 from hdloom.rtl.pipeline import Counter, ceil_div, index, wire
 from hdloom.rtl.ports.whole_samples import WholeSamples
 from hdloom.rtl.ram import ADDRESS
@@ -16,7 +17,7 @@ NO_RESULT = 0xFFFF_FFFF
 
 
 class Register(Enum):
-    """The registers that every core has. A `number` is a word address."""
+    """A core's registers, apart from its result's. A `number` is a word address."""
 
     ID = 0, "read", "A hash of the core's sizes and folding"
     STATUS = 1, "read", "The status bits"
@@ -24,15 +25,25 @@ class Register(Enum):
     TASK = 3, "read, write", "The task of the samples that follow"
     DATA = 4, "write", "The next 32 bits of a sample's word; refused unless READY"
     DATA_LAST = 5, "write", "As DATA, and this ends the sample"
-    NEXT = 9, "write", "Any value discards the result"
+    NEXT = 9, "write", "Any value discards the result or the report"
     LOAD_ADDRESS = 10, "read, write", "memory << 28 | column << 18 | word"
     LOAD_DATA = 11, "write", "Writes all four bytes there, and moves on a word; refused unless IDLE"
+
+    LESSON = 13, "read, write", "(classes − 1) << 16 | label << 8 | operation; refused unless IDLE"
+    REPORT = (
+        14,
+        "read",
+        "last << 15 | sum << 8 | counter; all ones after a lesson of the wrong length",
+    )
 
     def __init__(self, number: int, access: str, meaning: str) -> None:
         self.number, self.access, self.meaning = number, access, meaning
 
 
 NUMBER_BITS = 4
+LEARNER_REGISTERS = Register.LESSON, Register.REPORT
+"""Only a core that learns has these."""
+_LESSON_FIELDS = "operation", "label", "last_row"
 
 
 def result_numbers(result: data.StructLayout) -> dict[str, int]:
@@ -45,11 +56,13 @@ class StatusBit(IntFlag):
     RESULT = 1
     READY = 2
     IDLE = 4
+    REPORT = 8
 
 
 class ControlBit(IntFlag):
     REGISTERS = 1
     FLUSH = 2
+    INTERRUPT = 4
 
 
 BIT_MEANINGS = {
@@ -57,7 +70,9 @@ BIT_MEANINGS = {
     "READY": "DATA can be written",
     "IDLE": "No sample, or part of one, is in the core",
     "REGISTERS": "Once the samples under way are answered, others go through the registers",
-    "FLUSH": "Writing 1 empties the core and keeps its model. Even a result on offer is withdrawn",
+    "FLUSH": "Writing 1 empties the core and keeps its model. A result that is on a stream stays",
+    "REPORT": "A learner's report is waiting",
+    "INTERRUPT": "`irq` is high while a result or a report waits in the registers",
 }
 
 
@@ -70,6 +85,7 @@ class BusShape:
     tasks: int
     in_flight: int
     identity: int
+    learns: bool = False
 
     @property
     def word_bytes(self) -> int:
@@ -81,13 +97,25 @@ class BusShape:
         return ceil_div(self.bits, 32)
 
 
+class _Report:
+    """A core's stream of reports, and the ticket that it next expects. With no learner it is idle."""
+
+    def __init__(self, m: Module, core: wiring.Component, flush: Value, learns: bool) -> None:
+        port = core.report if learns else stream.Signature(REPORT).create(path=("no_report",))
+        self.valid, self.ready, self.word = port.valid, port.ready, port.p
+        self.ends, self.ticket = port.valid & port.ready & port.p.last, Signal(TICKET_BITS)
+        with m.If(self.ends | flush):
+            m.d.sync += self.ticket.eq(Mux(flush, 0, port.p.counter))
+
+
 class RegisterFile(wiring.Component):
     """Puts `core` behind the registers and, if `streams`, behind a pair of streams as well.
 
     Ports: `read_data` follows `read_number` at once. A cycle with `write` high writes the
     bytes of `write_data` that `write_bytes` selects, unless `refused` is high.
     Nothing ever waits. A sample on `i` has the task `i.task | TASK`. `o` has each field
-    of the core's result in 32 bits.
+    of the core's result in 32 bits. A sample that comes through the registers is a lesson if `LESSON`
+    has an operation. Its answer is then in `REPORT`, and must be taken before the next sample is sent.
     """
 
     def __init__(self, core: wiring.Component, shape: BusShape, *, streams: bool) -> None:
@@ -105,6 +133,7 @@ class RegisterFile(wiring.Component):
                 "write_data": In(32),
                 "write_bytes": In(4),
                 "refused": Out(1),
+                "irq": Out(1),
                 "i": self._whole.signature.members["i"],
                 "o": Out(stream.Signature(data.StructLayout(dict.fromkeys(self._results, 32)))),
             }
@@ -118,7 +147,9 @@ class RegisterFile(wiring.Component):
         wanted, by_registers = (Signal(), Signal()) if self._streams else (Const(1), Const(1))
         task, address = Signal(index(shape.tasks)), Signal(ADDRESS)
         word = stream.Signature(self.i.p.shape()).create(path=("word",))
-        shifted, discard = Signal(), Signal()
+        shifted, discard, interrupts = Signal(), Signal(), Signal()
+        lesson, report = Signal(data.ArrayLayout(8, 4)), _Report(m, core, flush, shape.learns)
+        waits = (core.o.valid | report.valid) & by_registers
         last = self.write_number == Register.DATA_LAST.number
         part = Counter(m, shape.word_writes, shifted | flush, restart=last | flush, name="part")
         idle = whole.between & ~whole.bad.valid & ~word.valid & part.first
@@ -138,17 +169,29 @@ class RegisterFile(wiring.Component):
             self.o.p[first].eq(Mux(whole.bad.p, NO_RESULT, core.o.p[first])),
             *(self.o.p[field].eq(core.o.p[field]) for field in others),
             core.o.ready.eq(Mux(by_registers, discard, self.o.ready)),
-            whole.bad.ready.eq(core.o.valid & core.o.ready),
+            report.ready.eq(discard),
+            whole.bad.ready.eq(core.o.valid & core.o.ready | report.ends),
         ]
+        m.d.sync += self.irq.eq(interrupts & waits & ~discard)
+        if shape.learns:
+            for name, byte in zip(_LESSON_FIELDS, lesson, strict=False):
+                m.d.comb += core.i.p[name].eq(Mux(by_registers, byte, 0))
+            m.d.comb += core.i.p.ticket.eq(report.ticket)
 
         readable = {
             Register.ID.number: shape.identity,
-            Register.STATUS.number: Cat(core.o.valid & ~discard, ready, idle),
-            Register.CONTROL.number: wanted,
+            Register.STATUS.number: Cat(
+                core.o.valid & ~discard, ready, idle, report.valid & ~discard
+            ),
+            Register.CONTROL.number: Cat(wanted, 0, interrupts),
             Register.TASK.number: task,
             **{number: self.o.p[field] for field, number in self._results.items()},
             Register.LOAD_ADDRESS.number: address,
         }
+        if shape.learns:
+            spoilt = whole.bad.p & whole.bad.valid & report.word.last
+            readable[Register.LESSON.number] = lesson
+            readable[Register.REPORT.number] = Mux(spoilt, NO_RESULT, report.word.as_value())
         for number, value in readable.items():
             with m.If(self.read_number == number):
                 m.d.comb += self.read_data.eq(value)
@@ -168,13 +211,15 @@ class RegisterFile(wiring.Component):
         m.d.comb += self.refused.eq(1)
         m.d.sync += [
             flush.eq(0),
-            discard.eq(written(Register.NEXT, when=by_registers & core.o.valid)),
+            discard.eq(written(Register.NEXT, when=waits)),
             core.load.valid.eq(written(Register.LOAD_DATA, when=idle & self.write_bytes.all())),
             core.load.p.data.eq(value),
             core.load.p.address.eq(address),
         ]
         with m.If(written(Register.CONTROL)):
             m.d.sync += flush.eq((value & ControlBit.FLUSH).any())
+            with m.If(self.write_bytes[0]):
+                m.d.sync += interrupts.eq((value & ControlBit.INTERRUPT).any())
             if self._streams:
                 m.d.sync += wanted.eq((merged(wanted) & ControlBit.REGISTERS).any())
         if self._streams:
@@ -182,6 +227,15 @@ class RegisterFile(wiring.Component):
                 m.d.sync += by_registers.eq(wanted)
         with m.If(written(Register.TASK, when=merged(task) < shape.tasks)):
             m.d.sync += task.eq(merged(task))
+        if shape.learns:
+            with m.If(written(Register.LESSON, when=idle)):
+                for name, byte, new in zip(
+                    _LESSON_FIELDS,
+                    lesson,
+                    lesson.shape()(merged(lesson.as_value())[:32]),
+                    strict=False,
+                ):
+                    m.d.sync += byte.eq(new[: len(core.i.p[name])])
         with m.If(core.load.valid):
             m.d.sync += address.word.eq(address.word + 1)
         with m.If(written(Register.LOAD_ADDRESS)):

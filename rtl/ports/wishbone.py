@@ -22,7 +22,7 @@ class WishboneCore(wiring.Component):
 
     def __init__(self, core: wiring.Component, shape: BusShape) -> None:
         self._registers = RegisterFile(core, shape, streams=False)
-        super().__init__({"wb": In(WISHBONE)})
+        super().__init__({"wb": In(WISHBONE), "irq": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -35,6 +35,7 @@ class WishboneCore(wiring.Component):
             registers.write_number.eq(bus.adr),
             registers.write_data.eq(bus.dat_w),
             registers.read_number.eq(bus.adr),
+            self.irq.eq(registers.irq),
             bus.ack.eq(asked & done & ~failed),
             bus.err.eq(asked & done & failed),
         ]

@@ -116,7 +116,7 @@ def bridge_model(rng, dim, hidden, bits, *, blocks=2):
     return BridgeModel(schema, np.zeros(5), projections, codes, weights, None, None, 0).at(bits)
 
 
-def folded(model, *folding, spram=None):
+def folded(model, *folding, spram=()):
     """The design whose folding has these numbers, in the order of its stages."""
     plain = Design.default(model)
     return Design(plain.request, dict(zip(plain.folding, folding, strict=True)), spram)

@@ -1,6 +1,8 @@
 """Scenarios for a bus, for a Bridge core's modes, and for a learning core's commands."""
 
+from copy import deepcopy
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 
@@ -10,7 +12,8 @@ from hdloom.golden import bridge
 from hdloom.golden.bits import bipolar, unpack
 from hdloom.golden.learner import SUM_LIMIT, LearnerState
 from hdloom.golden.rules import COUNTER_LIMIT
-from hdloom.rtl.learner import REPORT, TICKET_BITS, Operation
+from hdloom.hardware.learner import obey
+from hdloom.rtl.learner import TICKET_BITS, Operation
 from hdloom.rtl.phasor_network import Mode
 from hdloom.sim.runner import Scenario
 from hdloom.sim.words import words
@@ -57,9 +60,9 @@ def lessons(design, inputs, rng):
     state.counters[:] = rng.choice([-COUNTER_LIMIT, -1, 0, COUNTER_LIMIT - 1], state.sums.shape)
     load = design.load_words(encoder.images() | learner.images(state))
 
-    commands, matches, reports, ticket = [], [], [], 0
+    commands, ticket, start = [], 0, deepcopy(state)
     for query in design.model.encoder(inputs):
-        operation = rng.choice(len(Operation), p=[0.25, 0.2, 0.35, 0.04, 0.16])
+        operation = rng.choice(len(Operation), p=[0.25, 0.2, 0.3, 0.03, 0.15, 0.02, 0.04, 0.01])
         task, classes = rng.integers(search.tasks), rng.integers(search.rows) + 1
         label = rng.integers(classes)
         if rng.random() < 0.6:  # The nearest row, so that it can come to lead by enough.
@@ -67,34 +70,19 @@ def lessons(design, inputs, rng):
             label = likeness.argmax()
         error = (rng.random() < 0.1) << rng.integers(TICKET_BITS)
         values = task, operation, label, classes - 1, ticket ^ error
-        fields = dict(zip(learner.command.members, map(int, values), strict=True))
-        commands.append(learner.command.const(fields).as_bits())
-        if operation == Operation.CLASSIFY:
-            memory = state.memory
-            matches.append(memory.match(memory.distances(query[None], np.array([task]))))
-            continue
-        if operation == Operation.READ:
-            cells = zip(state.counters[label], state.sums[label], strict=True)
-            reports += [(*cell, 0) for cell in cells]
-            reports += [(0, 0, 0)] * (-search.dim % search.lanes)
-        elif not error:
+        command = learner.command.const(
+            dict(zip(learner.command.members, map(int, values), strict=True))
+        )
+        commands.append(command.as_bits())
+        if operation not in (Operation.CLASSIFY, Operation.READ) and not error:
             ticket = (ticket + 1) % 2**TICKET_BITS
-            if operation == Operation.BUNDLE:
-                state.bundle(query, label)
-            elif operation == Operation.CORRECT:
-                state.correct(query, label, classes)
-            else:
-                state.commit(task, classes)
-        reports.append((ticket, 0, 1))
+            obey(state, command, query)
 
-    counter, total, last = (np.array(reports) % [2**field.width for _, field in REPORT]).T
-    row, distance, runner_up = np.hstack(matches)
+    with mock.patch.object(type(learner), "state", start):
+        expected = design.expected(inputs, np.array(commands))
     return Scenario(
         inputs={"i": design.stimulus(inputs, np.array(commands))},
-        outputs={
-            "o": words(row=row, distance=distance, runner_up=runner_up),
-            "report": words(counter=counter, sum=total, last=last),
-        },
+        outputs={name: expected[name] for name in ("o", "report")},
         samples=len(inputs),
         load=load,
         rewrites_itself=True,

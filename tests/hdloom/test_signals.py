@@ -6,40 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from sounds import RATE, hum, record
 
 import hdloom
 from hdloom import Dataset, InputError
-
-RATE, TUNES = 8000, {"up": (400, 1600), "down": (1600, 400), "flat": (900, 900)}
-
-
-def whistle(rng, tune):
-    """At any loudness, and anywhere in a file of any length."""
-    pitch = np.linspace(*TUNES[tune], rng.integers(700, 900)) * rng.uniform(0.9, 1.1)
-    sound = np.pad(np.sin(2 * np.pi * np.cumsum(pitch) / RATE), rng.integers(200, size=2))
-    return 10 ** rng.uniform(-1.5, -0.2) * (sound + 0.02 * rng.standard_normal(len(sound)))
-
-
-def record(folder, rng, takes):
-    for tune in TUNES:
-        Path(folder, tune).mkdir(parents=True)
-        for take in range(takes):
-            soundfile.write(Path(folder, tune, f"{take}.wav"), whistle(rng, tune), RATE)
-    return Path(folder)
-
-
-def hum(rng, runs=40):
-    """Rows of two channels. The classes differ only in the first one's pitch."""
-    labels = np.repeat(np.arange(runs) % 2, 400)
-    phase = np.cumsum(0.9 + 0.25 * labels)
-    x = 0.01 * np.column_stack([np.sin(phase), 0 * phase]) + rng.normal(5, 0.01, (len(phase), 2))
-    return Dataset.from_arrays(x, labels, recording=np.arange(len(x)) // 400)
-
-
-@pytest.fixture(scope="module")
-def listener(tmp_path_factory):
-    folder = record(tmp_path_factory.mktemp("sounds"), np.random.default_rng(0), 14)
-    return hdloom.train(folder, dim=512)
 
 
 def test_from_a_folder_of_sounds(cli, rng):
@@ -63,7 +33,10 @@ def test_every_sample_format_reads_alike(tmp_path, rng, form):
 
 def test_a_long_sound_gives_a_label_for_each_window(listener, tmp_path):
     soundfile.write(tmp_path / "long.wav", np.sin(np.arange(10_240) * 0.7) / 4, RATE)
-    assert len(listener.predict(tmp_path / "long.wav")) == 19
+    assert (
+        len(listener.predict(tmp_path / "long.wav"))
+        == 1 + (10_240 - 1024) // listener.schema.stride
+    )
 
 
 @pytest.mark.parametrize(
@@ -144,13 +117,6 @@ def test_overlapping_windows_are_not_copied(rng):
     peak, _ = tracemalloc.get_traced_memory()[1], tracemalloc.stop()
     assert len(samples) == len(rows) - 399
     assert peak < rows.nbytes * 400 / 4
-
-
-@pytest.mark.slow
-def test_sounds_through_the_verilog(listener, tmp_path, rng):
-    checked = hdloom.simulate(listener, folder := record(tmp_path, rng, 3))
-    assert (checked.samples, checked.mismatches) == (9, 0)
-    assert checked.accuracy == listener.evaluate(folder).accuracy
 
 
 def test_explore_estimates_the_core_behind_the_chosen_front_end(tmp_path, rng):

@@ -30,7 +30,7 @@ def test_classifies_like_golden(bench, random_bridge, rng, family, dim, hidden, 
     bench(design.core(FAMILIES[family]), scenario(design, *symbols_for(model, rng)))
 
 
-@pytest.mark.parametrize("spram", [None, "weights"])
+@pytest.mark.parametrize("spram", [(), ("weights",)])
 def test_weights_can_be_loaded(bench, random_bridge, rng, spram):
     model = random_bridge(10, 4, (4, 4, 3)).routed("label", "block0")
     design = folded(model, 2, 2, spram=spram)

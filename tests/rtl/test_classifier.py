@@ -56,7 +56,7 @@ def test_every_memory_can_be_loaded(bench, random_model):
 
 def test_ids_in_spram(bench, random_model):
     model, inputs, tasks = random_model(30, 2, 12, [3], ram_ids=True)
-    design = folded(model, 4, 20, 2, 4, 1, spram="ids")
+    design = folded(model, 4, 20, 2, 4, 1, spram=("ids",))
     bench(design.core(find_board("icebreaker").family), scenario(design, inputs, tasks))
 
 

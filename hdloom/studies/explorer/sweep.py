@@ -21,7 +21,7 @@ from hdloom.data.sampling import rank_in_group
 from hdloom.data.source import Data, read_data
 from hdloom.errors import CheckFailed, InputError, as_input_error, check_range
 from hdloom.files import StrPath, check_writable, write_files
-from hdloom.flow.build import board_key
+from hdloom.flow.bitstreams import board_key
 from hdloom.models.binary import BinaryModel
 from hdloom.models.rules import RULES
 from hdloom.studies.explorer import points as steps

@@ -1,0 +1,1 @@
+"""Models of the chips around an FPGA, written from their data sheets, to simulate beside a design."""
