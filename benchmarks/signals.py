@@ -1,70 +1,47 @@
-"""Front ends on real signals, with no option but the rule: `python benchmarks/signals.py FOLDER`.
+"""Front ends on real signals: `python benchmarks/signals.py DATA FOLDER`. Models are kept in FOLDER.
 
-FOLDER holds `signals/NAME-train.npz` and `-test.npz` for bearings (Case Western Reserve University) and
+DATA holds `signals/NAME-train.npz` and `-test.npz` for bearings (Case Western Reserve University) and
 watch (D. Burns and others, arXiv 1802.01489), and `signals/spoken-digits.tar.xz` (the Free Spoken Digit
-Dataset, by Z. Jackson and contributors), whose takes 0 to 4 test. All test samples go through the
-Verilog of the front end and of the core.
+Dataset, by Z. Jackson and contributors), whose takes 0 to 4 test. Training has no option but
+`--front-end auto`, and then every test sample goes through the Verilog as raw readings.
 """
 
 import sys
 import tarfile
-import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-
 import hdloom
-from hdloom.boards.verilog import emit
-from hdloom.data.signals import cut
-from hdloom.flow.simulators import open_harness
-from hdloom.hardware.front_ends import front_end_block
-from hdloom.rtl.ram import to_bits
-from hdloom.sim.words import differ, words
+
+SETS = "watch", "bearings", "words"
 
 
-def unpack_words(archive: Path, folder: Path) -> None:
-    with tarfile.open(archive) as tar:
-        for member in (each for each in tar if each.name.endswith(".wav")):
-            digit, _, take = Path(member.name).stem.split("_")
-            label = folder / ("test" if int(take) < 5 else "train") / digit
-            label.mkdir(parents=True, exist_ok=True)
-            (label / Path(member.name).name).write_bytes(tar.extractfile(member).read())
+def data_of(name: str, part: str, data: Path, folder: Path) -> Path:
+    """The `train` or the `test` part of one of `SETS`."""
+    if name != "words":
+        return data / "signals" / f"{name}-{part}.npz"
+    if not (folder / "words").exists():
+        with tarfile.open(data / "signals" / "spoken-digits.tar.xz") as tar:
+            for member in (each for each in tar if each.name.endswith(".wav")):
+                digit, _, take = Path(member.name).stem.split("_")
+                label = folder / "words" / ("test" if int(take) < 5 else "train") / digit
+                label.mkdir(parents=True, exist_ok=True)
+                (label / Path(member.name).name).write_bytes(tar.extractfile(member).read())
+    return folder / "words" / part
 
 
-def front_end_mismatches(model: hdloom.Model, test: Path, scratch: Path) -> int:
-    front, schema = model.front_end, model.schema
-    signal = cut(model.read_data(test), schema.sample_shape, schema.stride, one_label=False)
-    rows = signal.rows[signal.starts[:, None] + np.arange(front.steps % front.frames, front.steps)]
-    frames = front.readings(rows).reshape(-1, front.rows, front.channels)
-    block = front_end_block(front.extractor, rows=front.rows, channels=front.channels)
-    inputs = words(readings=to_bits(frames.reshape(-1, front.channels).astype(np.uint16), 16))
-    wanted = words(feature=front.extractor(frames).ravel() & (1 << len(block.o.p.feature)) - 1)
-    with open_harness(emit(block, top="front", header="", folder=scratch)) as harness:
-        got = harness.run({"i": inputs}, {"o": wanted}, patience=2 * block.cycles).outputs
-    return int(differ(got["o"]["feature"], wanted["feature"]).sum())
+def model_of(name: str, data: Path, folder: Path) -> hdloom.Model:
+    if not (path := folder / f"{name}.hdloom").exists():
+        source, start = data_of(name, "train", data, folder), time.process_time()
+        hdloom.train(source, front_end="auto").save(path)
+        print(f"{name} took {time.process_time() - start:.0f} s to train")
+    return hdloom.load(path)
 
 
 if __name__ == "__main__":
-    folder = Path(sys.argv[1], "signals")
-    with tempfile.TemporaryDirectory() as name:
-        unpack_words(folder / "spoken-digits.tar.xz", scratch := Path(name))
-        sets = {
-            each: [folder / f"{each}-{part}.npz" for part in ("train", "test")]
-            for each in ("watch", "bearings")
-        }
-        sets["spoken digits"] = [scratch / "train", scratch / "test"]
-        for each, (train, test) in sets.items():
-            for rule in ("margin", "wired"):
-                start = time.process_time()
-                model = hdloom.train(train, front_end="auto", rule=rule)
-                seconds, score = time.process_time() - start, model.evaluate(test)
-                print(
-                    f"{each}, {rule}: {score.accuracy:.1%} of {score.samples} at D = {model.dim}, "
-                    f"in {seconds:.0f} s; {model.front_end}",
-                    flush=True,
-                )
-            in_front = front_end_mismatches(model, test, scratch)
-            print(
-                f"Mismatches: {in_front}, and {hdloom.simulate(model, test).mismatches}", flush=True
-            )
+    places = Path(sys.argv[1]), Path(sys.argv[2])
+    for name in sys.argv[3:] or SETS:
+        model, test = model_of(name, *places), data_of(name, "test", *places)
+        print(f"{name}: {model.evaluate(test).accuracy:.2%}; {model.front_end}", flush=True)
+        start, checked = time.time(), hdloom.simulate(hdloom.request(model, raw=True), test)
+        print(f"In Verilog: {checked} in {time.time() - start:.0f} s", flush=True)

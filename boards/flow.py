@@ -94,7 +94,8 @@ def netlist(design: Verilog, chip: Synthesiser, folder: Path) -> Verilog:
         "yosys", "-q", "-p", f"{script}; write_verilog -noattr -selected top.v", folder=folder
     )
     text = (folder / "top.v").read_text().replace(".COUT(1'hx)", ".COUT()")
-    return replace(design, text=text.split("\n", 1)[1], family=chip.name)
+    comment = design.text[: design.text.index("\nmodule ")]
+    return replace(design, text=comment + text.split("\n", 1)[1], family=chip.name)
 
 
 def place_and_route(

@@ -26,8 +26,8 @@ def swings(readings: Integers, hop: int) -> Integers:
 class Listener:
     """Which windows to report, of a signal that has `hops` hops of `hop` rows in a window.
 
-    A hop is loud if its swing is at least `quiet`. For `bursts`, such as words, it must also be half
-    as loud again as the background, and the one window that has the burst in its middle is reported.
+    A hop is loud if its swing is at least `quiet`. For `bursts`, such as words, it must also be
+    twice the background's, and the one window that has the burst in its middle is reported.
     Otherwise a label is reported once it has held for `hold` loud windows.
     """
 
@@ -75,7 +75,7 @@ class Listener:
             if still >= self.stuck:
                 settling, fault = self.settling, True
             floor = middle if settling else min(middle, floor + (floor >> FLOOR_RISE_BITS) + 1)
-            loud = middle >= self.quiet and (not self.bursts or middle > floor + (floor >> 1))
+            loud = middle >= self.quiet and (not self.bursts or middle > 2 * floor)
             silent = 0 if loud else silent + 1
             held = 0 if settling or not loud else held + 1 if row == before else 1
             if settling or silent >= self.pause:

@@ -89,7 +89,7 @@ class Bank:
     """a₁ and a₂ of each band."""
     peak: int
     """A bound on any filter's output, which so can never wrap."""
-    phases: ClassVar[int] = FRACTION_BITS + 4
+    phases: ClassVar[int] = FRACTION_BITS + 6
 
     @property
     def constants(self) -> list[dict[str, int]]:
@@ -110,18 +110,23 @@ class Bank:
 
     def update(self, m: Module, turn: Turn, new: data.View) -> Value:
         (a1, a2), old = (turn.constants.a1, turn.constants.a2), turn.old
-        y = Signal(signed(len(old.y1) + 2), reset_less=True)
-        total, change = Signal.like(old.total, reset_less=True), self._change(m, turn)
-        with m.If(turn.phase == 0):
-            m.d.sync += y.eq(0)
-        with m.Elif(turn.phase <= FRACTION_BITS):
-            b1, b2 = (Cat(0, each).bit_select(turn.phase, 1) for each in (a1, a2))
-            m.d.sync += y.eq((y + Mux(b1, old.y1, 0) - Mux(b2, old.y2, 0)).shift_right(1))
-        with m.Elif(turn.phase == FRACTION_BITS + 1):
-            whole = Mux(a1[-2], old.y1, 0) - Mux(a1[-1], old.y1.shift_left(1), 0)
-            m.d.sync += y.eq(y + whole + change)
-        with m.Elif(turn.phase == FRACTION_BITS + 2):
-            m.d.sync += total.eq(old.total + abs(y))
+        # In phase n + 1, the term for bit n of both coefficients. The top bit of a₁ counts minus.
+        b1, b2 = (Cat(0, each).bit_select(turn.phase, 1) for each in (a1, a2))
+        minus = wire(m, (turn.phase == len(a1)) & a1[-1], name="minus")
+        first, second = Mux(minus, ~old.y1, Mux(b1, old.y1, 0)), Mux(b2, old.y2, 0)
+        term = delay(m, first + Mux(minus, 0, ~second.as_signed()) + 1, name="term")
+
+        # The sum starts at the input, and keeps the two bits below it that the last shifts make whole.
+        change, spare = self._change(m, turn).shift_left(FRACTION_BITS), len(a1) - FRACTION_BITS
+        partial = Signal(signed(max(len(change), len(old.y1) + 2) + 1 + spare), reset_less=True)
+        with m.If(turn.phase == 1):
+            m.d.sync += partial.eq(change.shift_left(spare))
+        with m.Elif(turn.phase <= len(a1) + 1):
+            m.d.sync += partial.eq(
+                Cat(partial[:spare], partial[spare:].as_signed() + term).as_signed() >> 1
+            )
+        y, total = partial[: len(old.y1)].as_signed(), Signal.like(old.total, reset_less=True)
+        m.d.sync += total.eq(old.total + (y ^ y[-1].replicate(len(y)))[: len(y)] + y[-1])
         m.d.comb += [new.y1.eq(y), new.y2.eq(old.y1), new.total.eq(total)]
 
         logarithm, padded = Signal(self.feature), Cat(0, 0, total)

@@ -26,25 +26,28 @@ _VOTE, _OPENING_SIZES = 4, 24
 
 
 class Operation(IntEnum):
+    """`EFFECTS` says what each does."""
+
     CLASSIFY = 0
     BUNDLE = 1
-    """Add the sample to the counters of row `label`."""
     CORRECT = 2
-    """If row `label` wins by too little, do that, and take the sample from its nearest rival."""
     COMMIT = 3
-    """Add the counters' signs to the sums under the task's key, clear them, and rewrite the rows."""
     READ = 4
-    """Report the cells of row `label`."""
     OPEN = 5
-    """Set the counters to the task's rows, with sizes from 1 to 24 in turn. Those of other rows are 0."""
     REVISE = 6
-    """Where the task's counters now differ from its rows, turn the sums over. Rewrite the rows."""
     CLEAR = 7
-    """Set the counters to 0, as a new task needs them."""
 
-    @property
-    def needs_sample(self) -> bool:
-        return self <= Operation.CORRECT
+
+EFFECTS = {
+    Operation.CLASSIFY: "Gives the sample's result, at full rate",
+    Operation.BUNDLE: "Adds the sample's ±1 bits to the counters of row `label`",
+    Operation.CORRECT: "If that row leads by less than ⌈3√D⌉, does so, and takes them from its rival's",
+    Operation.COMMIT: "Adds ±4 by each counter's sign to the sums, under the task's key; clears the counters",
+    Operation.READ: "Reports the cells of row `label`",
+    Operation.OPEN: "Sets the counters to the task's rows, with sizes from 1 to 24 in turn",
+    Operation.REVISE: "Where the counters now differ from the task's rows, turns the sums over",
+    Operation.CLEAR: "Sets the counters to 0",
+}
 
 
 @dataclass(frozen=True)

@@ -99,7 +99,7 @@ def learn(
     if port is not None:
         from hdloom.binary.on_chip import learn_on_chip  # Amaranth is slow to import.
 
-        readings = _readings(model, unshaped, data, samples.places) if raw else None
+        readings = _readings(model, unshaped, data, np.asarray(samples.places)) if raw else None
         grown = learn_on_chip(model, samples, queries, readings, port, baud, same_rng)
     grown = _with_wider_bounds(model, grown, samples, queries, rng)
     trial = teach(model, samples.only(~held), queries[~held], rng) if spared else grown

@@ -61,7 +61,7 @@ def fuse(
 
 
 def _on_board(
-    model: BridgeModel, symbols: Integers, mode: str, port: str, baud: int
+    model: BridgeModel, symbols: Integers, mode: str, port: str, baud: int | None
 ) -> phasor.Bundled:
     from hdloom.rtl.bridge import symbol_layout  # Amaranth is slow to import.
     from hdloom.rtl.phasor_network import Mode

@@ -90,6 +90,10 @@ def generate(
     model: o.ModelPath,
     output: o.OutputFolder,
     board: o.Board = None,
+    family: o.Family = None,
+    netlist: Annotated[
+        bool, Option("--netlist", help="Also write it as the family's cells.")
+    ] = False,
     bus: Annotated[str, Option(help="stream, axi, wishbone or uart.")] = "stream",
     name: Annotated[str, Option(help="The name of the Verilog module.")] = "hdloom_core",
     luts: o.Luts = None,
@@ -103,6 +107,8 @@ def generate(
         requested(context, hdloom.load(model)),
         output,
         board=board,
+        family=family,
+        netlist=netlist,
         bus=bus,
         name=name,
         luts=luts,
@@ -127,12 +133,13 @@ def simulate(
     model: o.ModelPath,
     data: o.Data,
     board: o.Board = None,
+    family: o.Family = None,
     limit: Annotated[int | None, Option(help="Use only this many samples.")] = None,
     waves: Annotated[
         bool, Option("--waves", help="Write waves to the model's path, ending in .fst.")
     ] = False,
     netlist: Annotated[
-        bool, Option("--netlist", help="Run the cells that synthesis for --board makes.")
+        bool, Option("--netlist", help="Run the cells that synthesis makes.")
     ] = False,
     task_id: o.TaskId = None,
     luts: o.Luts = None,
@@ -148,6 +155,7 @@ def simulate(
         board=board,
         luts=luts,
         folding=folding,
+        family=family,
         limit=limit,
         netlist=netlist,
         waves=model.with_name(f"{model.name}.fst") if waves else None,
@@ -246,7 +254,8 @@ def block(
         ),
     ],
     output: o.OutputFile,
-    family: Annotated[str, Option(help="generic, ice40 or ecp5.")] = "generic",
+    family: Annotated[str, Option(help=o.FAMILY_HELP)] = "generic",
+    netlist: Annotated[bool, Option("--netlist", help="Write it as the family's cells.")] = False,
     top: Annotated[str | None, Option(help="The name of the Verilog module.")] = None,
     width: Annotated[int | None, _size("Lanes: elements per cycle.")] = None,
     dim: Annotated[int | None, _size("Elements in a vector.")] = None,
@@ -268,7 +277,7 @@ def block(
 ) -> None:
     """Write one block as Verilog."""
     sizes = {size: value for size, value in context.params.items() if type(value) is int}
-    result = hdloom.block(name, output, family=family, top=top, **sizes)
+    result = hdloom.block(name, output, family=family, netlist=netlist, top=top, **sizes)
     report(
         result,
         [f"{output}: module {result.top}, {result.latency_cycles} cycles of latency"],

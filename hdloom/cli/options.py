@@ -33,6 +33,8 @@ BOARD_HELP = (
     "One that `hdloom boards` lists, such as icebreaker; or module:Class, or file.py:Class."
 )
 Board = Annotated[str | None, Option("--board", help=BOARD_HELP)]
+FAMILY_HELP = "generic, ice40, ecp5, gowin or xilinx."
+Family = Annotated[str | None, Option("--family", help=f"In place of --board: {FAMILY_HELP}")]
 BuiltBaud = Annotated[
     int | None, Option("--baud", help="The UART's rate: 3,000,000, or 115,200 with --sensor.")
 ]

@@ -41,6 +41,8 @@ class TaskSamples(NamedTuple):
     """Which of them the user has set aside for validation, if any."""
     values: NDArray[np.float64] | None = None
     """For regression, the number that each should give."""
+    places: Integers | None = None
+    """Where each was in the data."""
 
     @property
     def groups(self) -> Integers:
@@ -70,7 +72,8 @@ def sort_into_tasks(
     schema = schema or Schema(
         sample_shape=data.sample_shape, table=data.table, tasks=(), target=target
     )
-    if (blank := data.blank()).any():
+    places = np.flatnonzero(~(blank := data.blank()))
+    if blank.any():
         _log.warning("Leaving out %d samples that have no measurement", blank.sum())
         task = None if task is None else per_sample("task", task, len(data))[~blank]
         data = data[~blank].checked()
@@ -135,7 +138,10 @@ def sort_into_tasks(
     schema = schema.model_copy(update={"tasks": tuple(described), "split": by_label})
     recordings = data.recordings
     sources = None if recordings is None else np.unique(recordings, return_inverse=True)[1]
-    return TaskSamples(schema, data.x, tasks, rows, sources, data.held, values).only(tasks >= 0)
+    samples = TaskSamples(
+        schema, data.x, tasks, rows, sources, data.held, values, places[: len(data)]
+    )
+    return samples.only(tasks >= 0)
 
 
 def _only_normal(data: Dataset, schema: Schema) -> tuple[Dataset, Schema]:

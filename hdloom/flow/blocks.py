@@ -13,11 +13,12 @@ from hdloom.boards.table import FAMILIES
 from hdloom.boards.verilog import emit
 from hdloom.errors import InputError, as_input_error, check_range
 from hdloom.files import StrPath, check_writable, write_files
-from hdloom.flow.emit import check_module_name
+from hdloom.flow.emit import check_module_name, netlist_of
 from hdloom.golden.encoder import even_segments
 from hdloom.golden.front_ends import TAPS, Bank, Counts, Extractor, Stats
 from hdloom.golden.phasor import exact_table_bits
 from hdloom.hardware.front_ends import front_end_block
+from hdloom.hardware.planner import find_family
 from hdloom.rtl.associative_memory import AssociativeMemory, SearchShape
 from hdloom.rtl.bundler import Bundler, BundlerShape
 from hdloom.rtl.chain import Chain
@@ -257,13 +258,21 @@ BLOCKS: dict[str, Callable[..., wiring.Component]] = {
 
 
 def block(
-    name: str, path: StrPath, *, family: str = "generic", top: str | None = None, **sizes: int
+    name: str,
+    path: StrPath,
+    *,
+    family: str = "generic",
+    netlist: bool = False,
+    top: str | None = None,
+    **sizes: int,
 ) -> Block:
-    """Write one of `BLOCKS` to `path`. Its memories start empty, and are written through `load`."""
+    """Write one of `BLOCKS` to `path`. Its memories start empty, and are written through `load`.
+
+    With `netlist` it is written as the cells of its `family`, mapped and tuned.
+    """
     if name not in BLOCKS:
         raise InputError(f"unknown block {name!r}; use {', '.join(BLOCKS)}")
-    if family not in FAMILIES:
-        raise InputError(f"unknown family {family!r}; use {', '.join(FAMILIES)}")
+    chip, family = find_family(family), family.lower()
     defaults = dict(inspect.getfullargspec(BLOCKS[name]).kwonlydefaults or {})
     for size, value in sizes.items():
         if size not in defaults:
@@ -291,7 +300,7 @@ def block(
     ]
     with tempfile.TemporaryDirectory() as scratch:
         verilog = emit(component, top=top, header="\n".join(header), folder=Path(scratch))
-    write_files({path: verilog.text.encode()})
+    write_files({path: (netlist_of(verilog, chip) if netlist else verilog).text.encode()})
     return Block([path], top, component.latency)
 
 

@@ -16,7 +16,7 @@ from hdloom.flow import bitstreams
 from hdloom.flow.bitstreams import Layout, lay_out
 from hdloom.flow.emit import link_verilog
 from hdloom.flow.simulate import timing
-from hdloom.flow.standalone import slowest_clock, standalone_verilog, too_slow
+from hdloom.flow.standalone import standalone_clock, standalone_verilog, too_slow
 from hdloom.hardware.planner import Target, estimate, plan, what_would_fit
 from hdloom.hardware.protocol import wire_bytes
 from hdloom.hardware.stage import Folding
@@ -194,14 +194,8 @@ def _linked(target: Target, options: _Options) -> _Made | None:
 
 def _alone(target: Target, options: _Options) -> _Made | None:
     board, clock_mhz, baud, pins, seed = options
-    if not board.has_crystal:
-        raise InputError(
-            f"--sensor needs a steady clock, and the {board.name} has only the FPGA's own"
-        )
-    alone = StandaloneDesign(target.design)
-    choices = [pll.mhz for pll in board.plls() if pll.mhz <= board.toolchain.usual_mhz.fast]
-    choices = [_nearest(board, clock_mhz).mhz] if clock_mhz else choices
-    pll = _nearest(board, slowest_clock(alone.sensor, alone.least_hz(baud, target.family), choices))
+    alone, wanted = StandaloneDesign(target.design), clock_mhz and _nearest(board, clock_mhz).mhz
+    pll = _nearest(board, standalone_clock(target, wanted, baud))
     design = standalone_verilog(target, pll.mhz, baud)
     if not (layout := lay_out(design, board, pll, pins, seed)):
         return None

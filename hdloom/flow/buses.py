@@ -20,6 +20,8 @@ class Bus(NamedTuple):
     """How the names of the sample stream's ports and of the result stream's start, if it has them."""
     serial: bool = False
     """Whether it is the serial link, which takes frames of bytes."""
+    wrappers: dict[str, str] = {}  # noqa: RUF012 (It is never changed.)
+    """More templates for its folder, and the name of each one's file."""
     reset: str = "rst"
     """The name of its reset, which is active low if it ends in n."""
 
@@ -33,6 +35,8 @@ BUSES = {
         ("s_axis_t", "m_axis_t"),
         reset="aresetn",
     ),
-    "wishbone": Bus("Wishbone", wishbone.WishboneCore, wishbone.BENCH_TASKS),
+    "wishbone": Bus(
+        "Wishbone", wishbone.WishboneCore, wishbone.BENCH_TASKS, wrappers={"litex": "{}_litex.py"}
+    ),
     "uart": Bus("a UART", serial=True),
 }

@@ -92,8 +92,6 @@ def link_verilog(
 ) -> Verilog:
     """The core behind a UART, for a clock of `mhz`. One that is `adjustable` can be set for another."""
     design, family = target.design, target.family
-    if not (baud > 0 and 0 < mhz < 1000):
-        raise InputError("the baud rate must be positive, and the clock between 0 and 1000 MHz")
 
     def link() -> SerialLink:
         core, identity = design.core(family), design.identity

@@ -10,7 +10,7 @@ import numpy as np
 from hdloom.boards.table import Board
 from hdloom.boards.toolchain import Pll
 from hdloom.boards.verilog import Verilog
-from hdloom.errors import CheckFailed, InputError
+from hdloom.errors import CheckFailed, InputError, as_input_error
 from hdloom.flow.emit import contents, emit, header
 from hdloom.flow.simulators import open_harness
 from hdloom.golden import pdm
@@ -54,6 +54,18 @@ def slowest_clock(sensor: Sensor, least_hz: float, choices_mhz: Iterable[float])
     raise InputError(
         f"{sensor.rate:,} rows a second from {sensor.part.title} need a clock that is a multiple of "
         f"{device_hz(sensor) / 1e6:g} MHz, and none of those on offer is"
+    )
+
+
+def standalone_clock(target: Target, wanted_mhz: float | None, baud: int) -> float:
+    """The clock that was asked for, if it will do; or else the slowest that will, of any board's."""
+    alone = StandaloneDesign(target.design)
+    choices = [
+        n * device_hz(alone.sensor) / 1e6 for n in range(1, 1 + 10**9 // device_hz(alone.sensor))
+    ]
+    choices = list(steady_plls(target.board)) if target.board else choices
+    return slowest_clock(
+        alone.sensor, alone.least_hz(baud, target.family), [wanted_mhz] if wanted_mhz else choices
     )
 
 

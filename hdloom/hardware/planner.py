@@ -17,7 +17,7 @@ from hdloom.models.request import Request, Subject, as_request
 from hdloom.rtl.family import GENERIC, Family
 
 _PORTABLE_MHZ = 48.0
-_MANY_BRAMS, _EASY_HZ = 64, 16e6
+_MANY_BRAMS, _EASY_HZ, _SPARE_CLOCK = 64, 16e6, 1.1
 _FILL = 0.8
 """Beyond this share of the LUTs, placement gets slow and the clock falls."""
 
@@ -150,6 +150,9 @@ def _fastest(designs: Iterable[Design], board: Board, luts: int) -> Design | Non
         for n, (d, cost) in enumerate(costs)
         if cost.within(limit)
     ]
+    if fitting and fitting[0][-1].request.sensor:  # A little more clock is worth less area.
+        enough = _SPARE_CLOCK * min(fitting)[0]
+        fitting = [(max(enough, slowness), *rest) for slowness, *rest in fitting]  # type: ignore[misc]
     return min(fitting)[-1] if fitting else None
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from hdloom.golden.bits import Integers
 from hdloom.hardware.planner import Target, plan
 from hdloom.models.request import Subject, as_request
 from hdloom.rtl.ports.uart import MIN_CYCLES_PER_BIT
-from hdloom.running.driver import Driver, answers
+from hdloom.running.driver import Driver, Port, answers
 from hdloom.running.listening import listen
 from hdloom.running.ports import find_port, serial_port, usb_chip
 from hdloom.sim.serial_port import SimulatedPort
@@ -58,6 +58,7 @@ def connect(
     model: Subject, port: str = "auto", *, baud: int | None = None, board: str | None = None
 ) -> Iterator[Driver]:
     """A driver for the design on `port`, with `model` loaded into it."""
+    opening: AbstractContextManager[Port]
     if port == "sim":
         opening, baud = simulated_port(plan(model, board)), 0
     else:

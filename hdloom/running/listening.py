@@ -49,15 +49,17 @@ def programme(path: RawPath, samples: Samples) -> Integers:
     return np.concatenate([*parts, rest[: path.steps * listener.bursts + 2]])
 
 
-def play(board: SensingBoard, harness: Harness, readings: Integers) -> str:
-    """What a board that is powered says while its sensor senses these rows, and just after."""
+def play(board: SensingBoard, harness: Harness, readings: Integers, *, linger: bool = True) -> str:
+    """What a board that is powered says while it senses these rows and, to `linger`, for a hop more."""
     stimulus, _ = sensed(board.alone.sensor, readings)
-    said, total, hop = b"", count(stimulus), board.alone.raw.path.hop
+    said, total = b"", count(stimulus)
     for batch in batches(total, board.row_cycles // 8):
         _log.info("Playing row %s of %s", f"{batch.start + 1:,}", f"{total:,}")
         rows = stimulus["row"][batch]
         said += _text(harness, {"i": {"row": rows}}, len(rows), board.patience)
-    return (said + _text(harness, {}, 0, board.row_cycles * hop)).decode(errors="replace")
+    if linger:
+        said += _text(harness, {}, 0, board.row_cycles * board.alone.raw.path.hop)
+    return said.decode(errors="replace")
 
 
 def _text(harness: Harness, inputs: dict[str, Any], rows: int, patience: int) -> bytes:

@@ -84,7 +84,7 @@ class Listener(wiring.Component):
         readings ─▶ swing of each hop ─▶ window ─▶ loud? centred? ─▶ once for each event ─▶ o
         answers ────────────────────────────────────────────────────┘
 
-    Ports: an answer must stay on `answers` until it is taken. `o` gives a word for each hop, before its answer is taken: the `row`, and whether that is an
+    Ports: `o` gives a word for each hop, as its answer is taken: the `row`, and whether that is an
     `event`. While `dead` or `deaf` is high, and until the window has filled again, there is no event.
     `fault` is high for as long after `dead`, or after readings that do not change. `ready` rises
     once it can take readings.
@@ -153,7 +153,7 @@ class Listener(wiring.Component):
                 m.d.sync += floor.eq(Mux(unsettled | (middle < risen), middle, risen))
                 m.next = "loud"
             with m.State("loud"):
-                stands_out = middle > floor + floor[1:] if shape.bursts else 1
+                stands_out = middle > floor.shift_left(1) if shape.bursts else 1
                 m.d.sync += loud.eq((middle >= shape.quiet) & stands_out)
                 m.next = "count"
             with m.State("count"):

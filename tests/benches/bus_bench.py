@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+import struct
 from collections import deque
 from pathlib import Path
 from types import SimpleNamespace
@@ -19,6 +20,7 @@ from hdloom.rtl.ram import ADDRESS
 SCENARIO = json.loads(Path(cocotb.plusargs["scenario"]).read_text())
 RESULTS = [SimpleNamespace(number=number) for number in (6, 7, 8)]
 IS_AXI = hasattr(cocotb.top, "s_axis_tdata")
+RESET = "aresetn" if IS_AXI else "rst"
 
 
 def numbers(fields):
@@ -46,6 +48,10 @@ def frames():
         yield wrong, task, None
 
 
+def octets(words):
+    return b"".join(word.to_bytes(WORD_BITS // 8, "little") for word in words)
+
+
 def pauses(share):
     return (random.random() < share for _ in itertools.count())
 
@@ -56,7 +62,7 @@ class Registers:
         self.parts = -(-BITS // 32)
         if IS_AXI:
             self.bus = axi.AxiLiteMaster(
-                axi.AxiLiteBus.from_prefix(dut, "s_axil"), dut.clk, dut.rst
+                axi.AxiLiteBus.from_prefix(dut, "s_axil"), dut.clk, dut.aresetn, False
             )
             for side, names in (
                 (self.bus.write_if, ("aw", "w", "b")),
@@ -112,13 +118,14 @@ class Registers:
     async def result(self):
         await self.wait_for(StatusBit.RESULT)
         fields = [await self.read(register) for register in RESULTS]
+        assert self.dut.irq.value == bool(await self.read(Register.CONTROL) & ControlBit.INTERRUPT)
         assert await self.write(Register.NEXT, 0)
         return None if fields[0] == NO_RESULT else fields
 
 
 async def started(dut):
     """A core that was made from another model, with the scenario's loaded over it."""
-    for port, value in {"rst": 1, **SCENARIO["ties"]}.items():
+    for port, value in {RESET: int(not IS_AXI), **SCENARIO["ties"]}.items():
         dut[port].value = value
     Clock(dut.clk, 10, unit="ns").start()
     if IS_AXI:
@@ -126,7 +133,7 @@ async def started(dut):
     await ClockCycles(dut.clk, 1)
     registers = Registers(dut)
     await ClockCycles(dut.clk, 2)
-    dut.rst.value = 0
+    dut[RESET].value = int(IS_AXI)
     await ClockCycles(dut.clk, 2)
     for _, run in itertools.groupby(enumerate(numbers(SCENARIO["load"])), lambda n: n[1][0] - n[0]):
         addresses, words = zip(*(word for _, word in run), strict=True)
@@ -138,8 +145,9 @@ async def started(dut):
 @cocotb.test(timeout_time=2, timeout_unit="ms")
 async def classifies_through_registers(dut):
     registers = await started(dut)
-    assert await registers.write(Register.CONTROL, ControlBit.REGISTERS)
+    assert await registers.write(Register.CONTROL, ControlBit.REGISTERS | ControlBit.INTERRUPT)
     for words, task, result in frames():
+        assert await registers.write(Register.CONTROL, 0, select=0b1110) and not dut.irq.value
         assert await registers.write(Register.TASK, task)
         await registers.send(words)
         assert await registers.result() == result
@@ -202,9 +210,7 @@ async def holds_results_until_they_are_taken(dut):
 @cocotb.test(timeout_time=2, timeout_unit="ms")
 async def reads_back_what_was_written(dut):
     registers = await started(dut)
-    unmapped = [
-        SimpleNamespace(number=n) for n in range(len(Register) + len(RESULTS), 2**NUMBER_BITS)
-    ]
+    unmapped = [SimpleNamespace(number=n) for n in range(12, 2**NUMBER_BITS)]
     write_only = [each for each in Register if each.access == "write"]
     read_only = [each for each in Register if each.access == "read"] + RESULTS
     for n in range(24):
@@ -218,7 +224,7 @@ async def reads_back_what_was_written(dut):
         by_registers = control & ControlBit.REGISTERS or not IS_AXI
         wanted |= {
             Register.ID: IDENTITY,
-            Register.CONTROL: int(by_registers),
+            Register.CONTROL: int(by_registers) | control & ControlBit.INTERRUPT,
             Register.STATUS: StatusBit.IDLE | StatusBit.READY * by_registers,
         }
         for register, value in wanted.items():
@@ -242,7 +248,7 @@ if IS_AXI:
     async def classifies_a_stream(dut, idle, stall):
         registers = await started(dut)
         source, sink = (
-            kind(axi.AxiStreamBus.from_prefix(dut, name), dut.clk, dut.rst, byte_lanes=1)
+            kind(axi.AxiStreamBus.from_prefix(dut, name), dut.clk, dut.aresetn, False)
             for kind, name in ((axi.AxiStreamSource, "s_axis"), (axi.AxiStreamSink, "m_axis"))
         )
         source.set_pause_generator(pauses(idle))
@@ -250,15 +256,17 @@ if IS_AXI:
 
         async def check(sent):
             for words, task, _ in sent:
-                await source.send(axi.AxiStreamFrame(words, tuser=task))
+                await source.send(axi.AxiStreamFrame(octets(words), tuser=task))
             for *_, result in sent:
                 frame = await sink.recv()
-                *fields, zero = (frame.tdata[0] >> 32 * n & 0xFFFF_FFFF for n in range(4))
+                *fields, zero = struct.unpack("<4I", frame.tdata)
                 assert (None if fields[0] == NO_RESULT else fields) == result
-                assert (len(frame.tdata), frame.tuser, zero) == (1, result is None, 0)
+                assert (frame.tuser, zero) == (result is None, 0)
 
         words, _, _ = next(samples())
         await check([(words, 3, None), *frames()])
+        await source.send(axi.AxiStreamFrame(octets(words)[: (BITS - 1) // 8 - WORD_BITS // 8]))
+        assert (await sink.recv()).tuser == 1  # Its last word lacks a byte.
         for words, task, result in samples():
             assert await registers.write(Register.TASK, task)
             await check([(words, 0, result)])

@@ -3,25 +3,24 @@
 import ctypes
 import html
 import re
-import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+from firmware import BUSY, WRONG_CORE, Firmware, compiler, shell
 from markdown_it import MarkdownIt
 from random_cores import matches
 
 import hdloom
 from hdloom.flow.emit import core_verilog
-from hdloom.flow.simulators import find_simulator, open_harness
+from hdloom.flow.simulators import open_harness
 from hdloom.hardware.planner import plan
 from hdloom.rtl.ports.registers import ControlBit, Register
 
 pytestmark = pytest.mark.slow
 
-WRONG_CORE, BUSY = 1, 3
 LABELS = ["*/", '"<b>', "=1+1", "é\\n??/|`{{x}}"]
 TEXTS = ["Tea for two", "two for tea", "ÉTÉ\tété", "no"] * 3
 
@@ -52,21 +51,6 @@ def window_model(rng):
     )
 
 
-def compiler(name):
-    """`cc` or `c++`: that of the downloaded Verilator, or else the one that a Verilator on PATH uses."""
-    prefix = find_simulator("verilator").prefix
-    return next(prefix.glob(f"bin/*-{name}")) if prefix else name
-
-
-def shell(command, folder):
-    verilator, icarus = map(find_simulator, ("verilator", "icarus"))
-    environment = verilator.environment()
-    environment["PATH"] = f"{icarus.prefix or ''}/bin:{environment['PATH']}"
-    return subprocess.run(
-        command, shell=True, cwd=folder, env=environment, capture_output=True, text=True
-    )
-
-
 def from_data_sheet(folder, program):
     """Run the command that the data sheet gives for a program."""
     [command] = re.findall(f"`({program} .*?)`", (folder / "hdloom_core.md").read_text())
@@ -92,13 +76,18 @@ def test_the_bench_passes_and_can_fail(table_model, tmp_path, bus):
     assert failed.returncode and "FAIL" in failed.stdout and "PASS" not in failed.stdout
 
 
-def test_other_kinds_of_core(table_model, wired_model, text_model, random_bridge, tmp_path):
+def test_other_kinds_of_core(
+    table_model, wired_model, text_model, window_model, random_bridge, tmp_path
+):
     cores = [
         (
             table_model,
             {"board": "ulx3s-25f", "folding": "beat=8,lanes=11,dims=2,search_lanes=8,rows=1"},
         ),
-        (table_model.learning(3), {}),
+        *((table_model.learning(3), {"bus": bus}) for bus in ("stream", "axi", "wishbone", "uart")),
+        (hdloom.request(table_model, raw=True), {"bus": "axi"}),
+        (hdloom.request(window_model, raw=True), {"bus": "uart"}),
+        *((table_model, {"family": family}) for family in ("gowin", "xilinx")),
         (text_model, {"bus": "wishbone"}),
         *((wired_model, {"bus": bus}) for bus in ("axi", "wishbone", "uart")),
         (wired_model, {"board": "icebreaker"}),
@@ -137,7 +126,7 @@ def test_the_driver_is_also_cpp_and_every_feature_is_named(rng, tmp_path):
     board = "amaranth_boards.orangecrab_r0_2:OrangeCrabR0_2Platform"  # It has no UART.
     hdloom.generate(hdloom.train(tmp_path / "t.csv", dim=64), tmp_path, bus="wishbone", board=board)
     sheet = (tmp_path / "hdloom_core.md").read_text()
-    assert re.findall(r"^\d+\. `(\w+)`", sheet, re.MULTILINE) == names
+    assert re.findall(r"^\| \d+ \| `(\w+)`", sheet, re.MULTILINE) == names
     built = shell(
         f"{compiler('c++')} -std=c++14 -pedantic -Werror -x c++ -c hdloom_core.c", tmp_path
     )
@@ -147,70 +136,12 @@ def test_the_driver_is_also_cpp_and_every_feature_is_named(rng, tmp_path):
 def test_labels_stay_text(table_model, tmp_path):
     hdloom.generate(table_model, tmp_path, bus="axi")
     for path in set(tmp_path.iterdir()) - {sheet := tmp_path / "hdloom_core.md"}:
-        assert not any(label in path.read_text() for label in ("<b>", "=1+1", "??/"))
+        assert path.suffix == ".blob" or not any(
+            label in path.read_text() for label in ("<b>", "=1+1", "??/")
+        )
     page = MarkdownIt().enable("table").render(sheet.read_text())
     [row] = re.findall(r"Rows of task 0</td>\s*<td>(.*)</td>", page)
     assert sorted(map(html.unescape, re.findall("<code>([^<]*)</code>", row))) == sorted(LABELS)
-
-
-class Firmware:
-    """The compiled C driver, whose bus cycles go to a Verilated core."""
-
-    def __init__(self, folder, harness, bus):
-        flags = "-std=c99 -pedantic -Wall -Wextra -Wconversion -Werror -ffreestanding -shared -fPIC"
-        compiled = shell(f"{compiler('cc')} {flags} -o driver.so hdloom_core.c", folder)
-        assert compiled.returncode == 0, compiled.stderr
-        self.c, self.core, word = ctypes.CDLL(str(folder / "driver.so")), harness, ctypes.c_uint32
-        self.c.hdloom_core_label.restype = ctypes.c_char_p
-        access, self.refusals = getattr(self, bus), 0
-        self.callbacks = [
-            ctypes.CFUNCTYPE(word, ctypes.c_void_p, word)(lambda _, at: access(at, None)),
-            ctypes.CFUNCTYPE(None, ctypes.c_void_p, word, word)(
-                lambda _, at, v: access(at, v) and None
-            ),
-        ]
-        self.bus = (ctypes.c_void_p * 3)(*(ctypes.cast(f, ctypes.c_void_p) for f in self.callbacks))
-
-    def handshake(self, until, **pins):
-        for pin, value in pins.items():
-            self.core[pin] = value
-        while not any(self.core[pin] for pin in until):
-            self.core.idle(1)
-        self.refusals += any(self.core[pin] for pin in until if pin == "wb_err")
-        self.core.idle(1)
-        for pin in pins:
-            self.core[pin] = 0
-
-    def wishbone(self, offset, value):
-        pins = {"wb_adr": offset // 4, "wb_we": value is not None, "wb_dat_w": value or 0}
-        self.handshake(["wb_ack", "wb_err"], wb_cyc=1, wb_stb=1, wb_sel=15, **pins)
-        return self.core["wb_dat_r"]
-
-    def axi(self, offset, value):
-        if value is None:
-            self.handshake(["s_axil_arready"], s_axil_araddr=offset, s_axil_arvalid=1)
-            self.handshake(["s_axil_rvalid"], s_axil_rready=1)
-        else:
-            pins = {"s_axil_awaddr": offset, "s_axil_wdata": value, "s_axil_wstrb": 15}
-            self.handshake(["s_axil_awready"], s_axil_awvalid=1, s_axil_wvalid=1, **pins)
-            self.handshake(["s_axil_bvalid"], s_axil_bready=1)
-            self.refusals += self.core["s_axil_bresp"] != 0
-        return self.core["s_axil_rdata"]
-
-    def classify(self, sample, task):
-        inputs, packed, result = (
-            (ctypes.c_uint16 * 99)(),
-            (ctypes.c_uint8 * 99)(),
-            (ctypes.c_uint32 * 4)(),
-        )
-        if isinstance(sample, str):
-            text = (ctypes.c_uint32 * len(sample))(*map(ord, sample))
-            self.c.hdloom_core_quantise(text, ctypes.c_size_t(len(text)), inputs)
-        else:
-            self.c.hdloom_core_quantise((ctypes.c_double * len(sample))(*sample), inputs)
-        self.c.hdloom_core_pack(inputs, packed)
-        assert self.c.hdloom_core_classify(self.bus, packed, task, result) == 0
-        return self.c.hdloom_core_label(task, result[0]).decode(), *result[1:3]
 
 
 @pytest.mark.parametrize(
@@ -301,7 +232,7 @@ def test_the_driver_has_the_front_end(kind, relative, rng, tmp_path):
     model = hdloom.train(hdloom.Dataset.from_arrays(x, LABELS * 15), front_end=kind, dim=64)
     front = replace(model.front_end, frames=1 if kind == "counts" else 2, relative=relative)
     features = front.shaped(hdloom.Dataset.from_arrays(x, LABELS * 15), 1, training=False)
-    model = replace(hdloom.train(features, dim=64), front_end=front, schema=model.schema)
+    model = replace(hdloom.train(features, dim=64), front_end=front, schema=model.schema, whole=None)
     x[0, 5], x[1, ::2], x[2] = np.nan, 1e9, -1e300
     hdloom.generate(model, tmp_path, bus="axi")
     flags = "-std=c99 -Wall -Wextra -pedantic -Werror -O2 -shared -fPIC"
