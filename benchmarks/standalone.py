@@ -85,7 +85,7 @@ def stream() -> None:
         len(sound) / test.rate / 60,
     )
     print(
-        f"{right / len(test):.1%} once and rightly; {heard.count([])} missed; {extra} extra in {minutes:.1f} min"
+        f"{right / len(test):.1%} right; {heard.count([])} missed; {extra} extra in {minutes:.1f} min"
     )
 
 

@@ -89,7 +89,7 @@ class Bank:
     """a₁ and a₂ of each band."""
     peak: int
     """A bound on any filter's output, which so can never wrap."""
-    phases: ClassVar[int] = FRACTION_BITS + 6
+    phases: ClassVar[int] = FRACTION_BITS + 7
 
     @property
     def constants(self) -> list[dict[str, int]]:
@@ -110,18 +110,25 @@ class Bank:
 
     def update(self, m: Module, turn: Turn, new: data.View) -> Value:
         (a1, a2), old = (turn.constants.a1, turn.constants.a2), turn.old
-        # In phase n + 1, the term for bit n of both coefficients. The top bit of a₁ counts minus.
-        b1, b2 = (Cat(0, each).bit_select(turn.phase, 1) for each in (a1, a2))
-        minus = wire(m, (turn.phase == len(a1)) & a1[-1], name="minus")
-        first, second = Mux(minus, ~old.y1, Mux(b1, old.y1, 0)), Mux(b2, old.y2, 0)
-        term = delay(m, first + Mux(minus, 0, ~second.as_signed()) + 1, name="term")
+        # In phase n + 2, the term for bit n of both coefficients. The top bit of a₁ counts minus.
+        adds_y1, takes_y2, takes_y1 = (
+            delay(m, Cat(0, bits).bit_select(turn.phase, 1), name=name)
+            for name, bits in (
+                ("adds_y1", a1[:-1]),
+                ("takes_y2", a2),
+                ("takes_y1", Cat(Const(0, len(a1) - 1), a1[-1])),
+            )
+        )
+        taken = Mux(takes_y2, old.y2, Mux(takes_y1, old.y1, 0))
+        term = delay(m, Mux(adds_y1, old.y1, 0) - taken, name="term")
 
         # The sum starts at the input, and keeps the two bits below it that the last shifts make whole.
         change, spare = self._change(m, turn).shift_left(FRACTION_BITS), len(a1) - FRACTION_BITS
         partial = Signal(signed(max(len(change), len(old.y1) + 2) + 1 + spare), reset_less=True)
-        with m.If(turn.phase == 1):
+        adds = delay(m, turn.phase <= len(a1) + 1, name="adds")
+        with m.If(delay(m, turn.phase == 1, name="starts")):
             m.d.sync += partial.eq(change.shift_left(spare))
-        with m.Elif(turn.phase <= len(a1) + 1):
+        with m.Elif(adds):
             m.d.sync += partial.eq(
                 Cat(partial[:spare], partial[spare:].as_signed() + term).as_signed() >> 1
             )

@@ -33,6 +33,9 @@ _STUDIED, _TRIALS, _TREES, _TYPICAL_ROWS = 4000, 6, 50, 50_000
 _BURST_PARTS, _BURST_RATIO, _QUIET_SHARE, _FAINTEST = 8, 2, 1 / 4, 16
 _WORTHWHILE = 0.003
 """The gain in accuracy for which a later, and so larger, candidate is chosen."""
+_GAIN_FREE_ERRORS = 0.7
+"""What the errors of a front end that ignores gain count for, on sound. The others also learn each
+speaker's distance and microphone, which held-out files of the same speakers do not show up."""
 
 
 def front_end_kind(data: Dataset, asked: str | None, ngram: int | None, window: int | None) -> str:
@@ -172,7 +175,6 @@ def _candidates(
         yield replace(plain, extractor=even)
         for bands in (32, 64)[: steps // 128]:
             yield replace(plain, extractor=Bank.spaced(bands, widening=False))
-        yield replace(plain, extractor=widening, frames=8, relative=True)
         yield replace(plain, extractor=Bank.spaced(24, widening=True), frames=8, relative=True)
 
     def counts() -> Iterator[FrontEnd]:
@@ -217,6 +219,8 @@ def _best(candidates: list[FrontEnd], windows: _Windows, recipe: Recipe) -> Fron
         score = np.mean(
             [trees.fit(x[seen], y[seen]).score(x[held], y[held]) for seen, held in trials]
         )
+        if candidate.rate and candidate.relative:
+            score = 1 - (1 - score) * _GAIN_FREE_ERRORS
         if score > highest + _WORTHWHILE:
             best, highest = candidate, score
     return best

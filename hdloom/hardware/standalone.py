@@ -125,7 +125,7 @@ class StandaloneDesign:
             gain=raw.gain(),
             core=Chain({"raw": levels, "core": core}, {"raw": "levels"}),
             listener=Listener(self.listener, family=family),
-            announcer=Announcer([*NOTICES, *self.lines], cycles_per_bit=hz / baud),
+            announcer=Announcer([*NOTICES, *self.lines], cycles_per_bit=hz / baud, family=family),
             keeper=Keeper(keeper) if keeper else None,
             teaching=teaching,
             shine_cycles=math.ceil(_SHINE_SECONDS * hz),

@@ -4,17 +4,22 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from amaranth import Module
-from amaranth.lib import memory, stream, wiring
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from hdloom.rtl.family import GENERIC, Family
 from hdloom.rtl.pipeline import index, select
 from hdloom.rtl.ports.uart import UartTransmitter
+from hdloom.rtl.ram import plain_memory
 
 
 class Announcer(wiring.Component):
     """Sends on `tx` the one of `texts` whose number it takes on `i`. No text may have a zero byte."""
 
-    def __init__(self, texts: Sequence[bytes], *, cycles_per_bit: float) -> None:
+    def __init__(
+        self, texts: Sequence[bytes], *, cycles_per_bit: float, family: Family = GENERIC
+    ) -> None:
+        self._family = family
         self._texts, self._uart = texts, UartTransmitter(cycles_per_bit=cycles_per_bit)
         super().__init__({"i": In(stream.Signature(index(len(texts)))), "tx": Out(1, init=1)})
 
@@ -22,7 +27,9 @@ class Announcer(wiring.Component):
         m = Module()
         content = b"".join(text + b"\0" for text in self._texts)
         starts = [*accumulate((len(text) + 1 for text in self._texts[:-1]), initial=0)]
-        m.submodules.texts = rom = memory.Memory(shape=8, depth=len(content), init=content)
+        m.submodules.texts = rom = plain_memory(
+            8, len(content), self._family.ram_style(8, len(content)), content
+        )
         m.submodules.uart = uart = self._uart
         reader = rom.read_port()
         m.d.comb += [self.tx.eq(uart.tx), uart.i.p.eq(reader.data)]

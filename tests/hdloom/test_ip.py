@@ -232,7 +232,9 @@ def test_the_driver_has_the_front_end(kind, relative, rng, tmp_path):
     model = hdloom.train(hdloom.Dataset.from_arrays(x, LABELS * 15), front_end=kind, dim=64)
     front = replace(model.front_end, frames=1 if kind == "counts" else 2, relative=relative)
     features = front.shaped(hdloom.Dataset.from_arrays(x, LABELS * 15), 1, training=False)
-    model = replace(hdloom.train(features, dim=64), front_end=front, schema=model.schema, whole=None)
+    model = replace(
+        hdloom.train(features, dim=64), front_end=front, schema=model.schema, whole=None
+    )
     x[0, 5], x[1, ::2], x[2] = np.nan, 1e9, -1e300
     hdloom.generate(model, tmp_path, bus="axi")
     flags = "-std=c99 -Wall -Wextra -pedantic -Werror -O2 -shared -fPIC"
