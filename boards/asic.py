@@ -14,6 +14,8 @@ from hdloom.boards.verilog import Verilog
 _log = logging.getLogger(__name__)
 
 NETLIST, TIMING = "gates.v", "timing.txt"
+WHOLE = "whole.json"
+"""The same netlist, with its RAMs."""
 _MACROS = "t:$mem_v2 r:WR_PORTS>0 %i r:SIZE>16 %i"
 """Shallower memories, and those that are never written, become cells."""
 
@@ -62,12 +64,19 @@ def map_cells(design: Verilog, liberty: bytes, folder: Path) -> tuple[int, float
         read_verilog design.v
         synth -top {design.top} -flatten -run :fine
         json -o rams.json {_MACROS}
-        expose -evert {_MACROS}
-        delete -output w:*.RD_CLK w:*.WR_CLK
-        synth -noabc -run fine:check
+        opt -fast -full
+        memory_map t:$mem_v2 {_MACROS} %d
+        opt -full
+        techmap
+        opt -fast
         setattr -unset init
         dfflibmap -liberty cells.lib
         abc -liberty cells.lib -constr inputs.constr
+        opt_clean -purge
+        rename -enumerate -pattern g% t:*
+        write_json {WHOLE}
+        expose -evert t:$mem_v2
+        delete -output w:*.RD_CLK w:*.WR_CLK
         splitnets
         opt_clean -purge
         tee -o area.json stat -json -liberty cells.lib
@@ -83,8 +92,11 @@ def map_cells(design: Verilog, liberty: bytes, folder: Path) -> tuple[int, float
     return totals["num_cells"], totals["area"], bits
 
 
-def _slack_ns(top: str, period_ns: float, folder: Path) -> float:
-    """With an ideal clock and no wires. Ports, and so the RAMs, add no delay."""
+def sta(top: str, period_ns: float, commands: str, mapped: Path, folder: Path) -> str:
+    """What OpenSTA prints for some commands, on the netlist in `mapped`, with `folder` for scratch.
+
+    The clock is ideal, and there are no wires. Ports, and so the RAMs, add no delay.
+    """
     script = f"""
         read_liberty cells.lib
         set_cmd_units -time ns
@@ -93,13 +105,19 @@ def _slack_ns(top: str, period_ns: float, folder: Path) -> float:
         create_clock -name clk -period {period_ns:.3f} [get_ports clk]
         set_input_delay -clock clk 0 [lsearch -all -inline -not [all_inputs] [get_ports clk]]
         set_output_delay -clock clk 0 [all_outputs]
-        report_checks -digits 3
+        {commands}
     """
-    (folder / "time.tcl").write_text(script)
-    command = ["sta", "-no_init", "-no_splash", "-exit", "time.tcl"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    report = done.stdout + done.stderr
-    if "Error" in report or not (slack := re.search(r"(-?[\d.]+) +slack", report)):
+    (path := folder.resolve() / "sta.tcl").write_text(script)
+    command = ["sta", "-no_init", "-no_splash", "-exit", str(path)]
+    done = subprocess.run(command, cwd=mapped, capture_output=True, text=True)
+    if "Error" in (report := done.stdout + done.stderr):
+        raise yowasp.ToolError("OpenSTA", report)
+    return report
+
+
+def _slack_ns(top: str, period_ns: float, folder: Path) -> float:
+    report = sta(top, period_ns, "report_checks -digits 3", folder, folder)
+    if not (slack := re.search(r"(-?[\d.]+) +slack", report)):
         raise yowasp.ToolError("OpenSTA", report)
     (folder / TIMING).write_text(report)
     return float(slack[1])

@@ -107,15 +107,16 @@ def emit(
     (folder / "design.il").write_text(re.sub(r"(?<=\S)\[(\d+)\]", r"_at\1", text))
     script = [
         "read_rtlil design.il",
-        "proc -nomux -norom",
+        "proc -norom",  # As assignments, which need no trick to wake them at time 0.
         "memory_collect",
+        "opt_clean",
+        "setundef -undriven -undef",  # Bits that nothing reads.
+        "attrmap -remove full_case -remove unused_bits",
         "attrmap -modattr -remove generator -remove top",
-        "write_verilog -norename design.v",
+        "write_verilog design.v",
     ]
     yowasp.run("yosys", "-q", "-p", "; ".join(script), folder=folder)
     _yosys_version, body = (folder / "design.v").read_text().split("\n", 1)
-    # Yosys wakes each `always @*` with this register, but in SystemVerilog an initialiser wakes nothing.
-    body = re.sub(r"reg (\\\$auto\$verilog_backend\S+) += 0;", r"reg \1 ;\n  initial \1 = 0;", body)
 
     if f"module {top}(" not in body:  # Yosys had to escape it.
         raise ValueError(f"{top!r} is a Verilog keyword, so it cannot name a module")

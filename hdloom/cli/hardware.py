@@ -57,12 +57,20 @@ def _build_lines(result: "Built") -> list[str]:
 
 
 def _mapping_lines(result: "MappedCore") -> list[str]:
+    energy = []
+    if spent := result.energy_nj:
+        energy = [
+            f"Energy     {spent.total:.3g} nJ a decision: {spent.switching:.3g} switching, "
+            f"{spent.clocking:.3g} clocking registers, {spent.leakage:.3g} leaking",
+            "           That leaves out the RAMs, wires, the clock tree and glitches",
+        ]
     return [
         f"Folding    {result.folding}",
         f"Area       {result.area:,.0f} in the library's unit, for {result.cells:,} cells",
         f"Memory     {result.memory_bits:,} bits of RAM, which are not in that area",
         f"Clock      {result.clock_mhz:g} MHz, before placement and without the RAMs' delay",
         f"Core       {result.samples_per_second:,.0f} samples/s, {result.latency_us:.2f} µs latency",
+        *energy,
         f"Netlist    {result.netlist}",
     ]
 
@@ -178,6 +186,10 @@ def build(
     liberty: Annotated[
         Path | None, Option(metavar="FILE", help="Map to these standard cells, not to a board.")
     ] = None,
+    data: Annotated[
+        str | None, Option(help="With --liberty, simulate these samples, and report the energy.")
+    ] = None,
+    task_id: o.TaskId = None,
     clock: o.Clock = None,
     baud: o.BuiltBaud = None,
     luts: o.Luts = None,
@@ -194,10 +206,18 @@ def build(
     """Build a bitstream, with a folding that fits and a clock that meets timing."""
     if (board is None) == (liberty is None) or (liberty and (program or flash or luts is not None)):
         raise hdloom.InputError("give --board, or else --liberty without --program or --luts")
+    if data and not liberty:
+        raise hdloom.InputError("--data is for the energy of standard cells, and needs --liberty")
     loaded = requested(context, hdloom.load(model))
     if liberty:
         mapped = hdloom.map_to_cells(
-            loaded, output, liberty=liberty, clock_mhz=clock, folding=folding
+            loaded,
+            output,
+            liberty=liberty,
+            clock_mhz=clock,
+            folding=folding,
+            data=data,
+            task=task_id,
         )
         return report(mapped, _mapping_lines(mapped), as_json=as_json)
     result = hdloom.build(

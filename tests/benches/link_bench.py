@@ -9,6 +9,7 @@ import numpy as np
 from hdloom.hardware.protocol import (
     delimited,
     frame,
+    frame_samples,
     process_requests,
     ring_words,
     unframe,
@@ -56,17 +57,20 @@ class Host:
     def identification(self):
         return self.exchange(Command.IDENTIFY, reply=self.design.identity)
 
-    def samples(self, number):
-        design = self.design
+    def samples(self, number, *, together=False):
+        """Each in a request of its own, or `together` in one."""
+        design, each = self.design, number if together else 1
         inputs = design.random_inputs(number, self.rng)
-        tasks = self.rng.integers(len(design.model.schema.tasks), size=number)
+        tasks = self.rng.integers(len(design.model.schema.tasks), size=number // each).repeat(each)
         fields = design.expected(inputs, tasks)["o"]
         results = sum(numbers(fields[name]) << field.offset for name, field in design.ports.result)
         size = ceil_div(design.ports.result.size, 8)
         return [
-            self.exchange(*request, reply=result.to_bytes(size, "little"))
-            for request, result in zip(
-                process_requests(design, inputs, tasks), results.tolist(), strict=True
+            self.exchange(*request, reply=b"".join(n.to_bytes(size, "little") for n in replies))
+            for request, replies in zip(
+                process_requests(design, inputs, tasks, each),
+                results.reshape(-1, each).tolist(),
+                strict=True,
             )
         ]
 
@@ -123,6 +127,12 @@ def takes_another_model(host):
             host.expect(*host.samples(8))
 
 
+def takes_many_samples_in_a_frame(host):
+    most = frame_samples(host.design)
+    for number in range(1, most + 1):
+        host.expect(*host.samples(number, together=True), *host.samples(most, together=True))
+
+
 def refuses_malformed_requests(host):
     for command in range(len(Command), 256):
         host.expect(host.exchange(command, int(host.rng.integers(2**32)), refused=True))
@@ -136,7 +146,7 @@ def refuses_malformed_requests(host):
             host.exchange(Command.WRITE, nowhere, body, refused=length % 4 > 0),
             host.exchange(Command.IDENTIFY, 0, body, reply=host.design.identity, refused=True),
         )
-        if length - 1 != whole:
+        if length == 1 or (length - 1) % whole:
             reply = unframe(host.heard(host.exchange(Command.PROCESS, 0, body[1:])[0])[:-1])
             assert reply and reply[-1] == host.status | Status.REFUSED
         host.expect(*host.samples(1))
@@ -206,6 +216,7 @@ CHECKS = (
     starts_with_its_model_and_reports_a_reset,
     recovers_from_a_reset_at_any_moment,
     takes_another_model,
+    takes_many_samples_in_a_frame,
     refuses_malformed_requests,
     ignores_damaged_frames,
     holds_all_that_its_buffer_should,

@@ -22,7 +22,7 @@ from hdloom.models.projection import Projection, random_codes
 from hdloom.rtl.family import GENERIC
 from hdloom.rtl.ice40 import ICE40
 
-KINDS = "lfsr", "ram", "planes", "text", "window", "bridge", "wired", "wired-ram"
+KINDS = "lfsr", "ram", "planes", "text", "window", "bridge", "wired", "wired-ram", "raw"
 
 
 def labelled(make_x, classes):
@@ -104,6 +104,17 @@ def window_model(rng, steps, channels, levels, n, dim, classes):
     return hdloom.train(data, dim=dim, levels=levels, ngram=n)
 
 
+def raw_request(rng, front_end, channels, window, stride, dim, classes):
+    """A signal's model that takes readings. With no `front_end`, a table's."""
+    if front_end is None:
+        return hdloom.request(binary_model(rng, channels, 5, dim, classes), raw=True)
+    labels = np.arange(6 * (window + stride)) // (window + stride) % 2
+    x = rng.normal(0, 3000, (len(labels), channels)).round()
+    data = hdloom.Dataset.from_arrays(x, labels, recording=np.arange(len(x)) // (window + stride))
+    options = {"window": window, "stride": stride, "rule": "margin", "features": 12}
+    return hdloom.request(hdloom.train(data, front_end=front_end, dim=dim, **options), raw=True)
+
+
 def bridge_model(rng, dim, hidden, bits, *, blocks=2):
     """Untrained, with three labels and five features in each block."""
     schema = Schema(sample_shape=(5,), tasks=(Task(name=0, labels=("a", "b", "c")),))
@@ -160,6 +171,9 @@ def random_design(rng):
         )
     features, levels, dim, steps = up_to(40), up_to(9, 2), up_to(48), up_to(5)
     classes = [up_to(6, 2) for _ in range(up_to(3))]
+    if kind == "raw":
+        front_end, sizes = rng.choice([None, "stats", "bank", "counts"]), (up_to(20, 10), up_to(24))
+        return kind, Design.default(raw_request(rng, front_end, up_to(2), *sizes, dim + 1, classes))
     if kind == "wired":
         model = wired_model(rng, features, levels, dim + sum(classes), classes)
         if rng.random() < 0.2:  # A regression has one row.

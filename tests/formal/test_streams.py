@@ -16,6 +16,9 @@ from hdloom.rtl.phasor import Bind, Midpoint
 from hdloom.rtl.phasor_network import LayerShape, PhasorLayer
 from hdloom.rtl.pipeline import Counter, delay
 from hdloom.rtl.ports.whole_samples import WholeSamples
+from hdloom.rtl.raw.quantiser import Quantiser, QuantiserShape
+from hdloom.rtl.raw.window import Window
+from hdloom.rtl.raw.words import Gain, Gather
 from hdloom.rtl.task_key import TaskKey
 from hdloom.rtl.unknown import RailShape, RejectingClassifier, UnknownShape
 from hdloom.rtl.wired_classifier import WiredClassifier, WiredShape
@@ -96,6 +99,10 @@ BLOCKS = {
     "wired-encoder": (lambda: WiredEncoder(WiredEncoderShape(wiring=WIRING, beat=1, dims=1)), 2, 2),
     "unknown": (rejecting, 1, 1),
     "front-end": (lambda: FrontEnd(Tally(), channels=2), 2, 2),
+    "gain": (lambda: Gain([1, -2], [0, 1]), 1, 1),
+    "gather": (lambda: Gather(1, beat=2, row=2), 2, 1),
+    "window": (lambda: Window(1, size=3, hop=2), 2, 3),
+    "quantiser": (lambda: Quantiser(QuantiserShape(range(2), (True, True), 2), images={}), 1, 1),
     "bind": (lambda: Bind(bits=2, lanes=1), 1, 1),
     "midpoint": (lambda: Midpoint(bits=3, lanes=1), 1, 1),
     "bundler": (lambda: Bundler(BundlerShape(inputs=3, lanes=1, **PHASES)), 3, 1),

@@ -78,3 +78,16 @@ def test_timing_standard_cells(cli, model):
     assert "slack (MET)" in Path("out/hdloom.timing.txt").read_text()
     assert result["memory_bits"] >= 1024 * 3
     assert "timing failed" in cli(*build, "--clock", 2000, status=1)
+
+
+@pytest.mark.opensta
+def test_energy_follows_the_data(tmp_path, digits):
+    model = hdloom.train(digits[0], rule="wired", dim=60, features=12, levels=4, epochs=5)
+    busy, still = (
+        hdloom.map_to_cells(model, tmp_path, liberty=OSU_018, data=x).energy_nj
+        for x in (digits[1].x, digits[1].x[[0] * 100])
+    )
+    registers = (tmp_path / "hdloom.gates.v").read_text().count("DFFPOSX1")
+    # By the library's tables, an edge up and an edge down take about 0.22 pJ inside that flip-flop.
+    assert busy.clocking == still.clocking == pytest.approx(registers * 0.22e-3, rel=0.3)
+    assert 0 < 3 * still.switching < busy.switching < busy.total < 4 * busy.clocking

@@ -48,7 +48,7 @@ def test_train_predict_evaluate(cli, digits):
         ("predict m.hdloom one.npz --task-id 0", "takes 64 features"),
         ("evaluate m.hdloom digits --task-id 9", "unknown task '9'"),
         ("build m.hdloom --board zx81 -o x", "unknown board"),
-        ("build m.hdloom --board icebreaker --clock 5000 -o x", "PLL"),
+        ("build m.hdloom --board icebreaker --clock 5000 -o x", "16.125 to 270 MHz"),
         ("generate m.hdloom -o x --folding lanes=3", "a folding is"),
         (
             "generate m.hdloom -o x --folding beat=4,lanes=6,dims=1,search_lanes=1,rows=1",

@@ -38,15 +38,17 @@ def test_digests_see_nested_files_and_every_element(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "identity"),
     [
-        ("margin-1", "68640192a79aa51f3c4ed406000600200060000100"),
-        ("learned-1", "68640140d2883408373c1d06000600200020000200"),
-        ("imported-1", "68640159ba3a232fb754a706000600200060000200"),
-        ("bridge-1", "686401fffd2609e7b103ab08000400"),
-        ("text-2", "68640127bd1b24ae17504501000100100010000100"),
-        ("windows-2", "686401ad44904313c1b5c002000200100040000100"),
-        ("kept-2", "6864015ecb7bdf2b1cc9b70300030020002000010004000300"),
+        ("margin-1", "68640292a79aa51f3c4ed406000600200060000100"),
+        ("learned-1", "68640240d2883408373c1d06000600200020000200"),
+        ("imported-1", "68640259ba3a232fb754a706000600200060000200"),
+        ("bridge-1", "686402fffd2609e7b103ab08000400"),
+        ("text-2", "68640227bd1b24ae17504501000100100010000100"),
+        ("windows-2", "686402ad44904313c1b5c002000200100040000100"),
+        ("kept-2", "6864025ecb7bdf2b1cc9b70300030020002000010004000300"),
     ],
 )
 def test_bitstreams_in_the_field_are_still_recognised(name, identity, request):
     model = hdloom.load(request.config.rootpath / f"tests/stored_models/{name}.hdloom")
     assert Design.identified(model, bytes.fromhex(identity)).identity.hex() == identity
+    with pytest.raises(hdloom.InputError, match="another version of the link; build it again"):
+        Design.identified(model, b"hd\1" + bytes.fromhex(identity)[3:])

@@ -1,9 +1,11 @@
 """Designs that stand alone, from their sensors' pins to their lines of text."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 from sounds import TUNES, hum, whistle
 
 import hdloom
@@ -203,3 +205,23 @@ def test_it_is_taught_by_its_buttons(teachable, rng):
         "# teach: 1",
         "# learned",
     ]
+
+
+@pytest.mark.slow
+def test_capturing_gives_files_that_train(cli, rng):
+    sound = np.rint(9000 * np.sin(np.arange(2400) / 3)).astype(np.int16)
+    soundfile.write("tone.wav", sound, 8000)
+    capture = "capture", "data", "tone", "--sensor", "i2s", "--rate", 8000, "--port", "sim"
+    for _ in range(2):
+        cli(*capture, "--play", "tone.wav", "--seconds", 0.1, "--takes", 2)
+    takes = [soundfile.read(path, dtype="int16") for path in sorted(Path("data/tone").iterdir())]
+    assert [(len(take), rate) for take, rate in takes] == [(800, 8000)] * 4
+    assert all(take.tobytes() in sound.tobytes() for take, _ in takes)
+
+
+@pytest.mark.slow
+def test_its_folder_has_the_top_and_a_data_sheet(cli, listener):
+    listener.save("m")
+    cli("generate", "m", "--sensor", "i2s", "--board", "icebreaker", "-o", "ip")
+    assert "sensor_sck" in Path("ip/hdloom_core.v").read_text()
+    assert "INMP441" in Path("ip/hdloom_core.md").read_text()

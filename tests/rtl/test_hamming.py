@@ -42,6 +42,7 @@ def test_the_benchmarked_size_matches_golden(bench, rng, family):
     check(bench, rng, family, 512, 512, "verilator")
 
 
-@pytest.mark.parametrize("span", [1, 8])
-def test_every_tree_ends_within_a_few_levels(span):
-    assert max(len(plan_tree(kernel_heights(width), span)) for width in range(1, 1100)) <= 20
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_tree_ends_within_a_few_levels(family):
+    trees = (plan_tree(kernel_heights(width), FAMILIES[family]) for width in range(1, 1100))
+    assert max(map(len, trees)) <= 20

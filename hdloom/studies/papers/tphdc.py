@@ -56,10 +56,10 @@ def reproduce(folder: Path, *, quick: bool) -> Report:
 
 
 def _by_tasks(
-    mnist: Mnist, rule: str, counts: Sequence[int], seed: int, *, samples: int | None = SAMPLES
+    mnist: Mnist, rule: str, counts: Sequence[int], seed: int, **options: Any
 ) -> dict[str, Any]:
     """The mean score with each number of tasks, and each task's own with the most."""
-    run = mnist.run(rule, seed, tasks=max(counts), samples=samples)
+    run = mnist.run(rule, seed, tasks=max(counts), **options)
     votes = run.votes()
     points = [run.memories(votes[:count]) | {"divided": run.divided(count)} for count in counts]
     return _means(points) | {f"{name} by task": scores for name, scores in points[-1].items()}
@@ -88,11 +88,16 @@ def _table_1(report: Report, mnist: Mnist, runs: int) -> None:
     report.section(
         "Table 1",
         f"The paper's method: random IDs, {PAPER_LEVELS} even levels, half of the "
-        "dimensions flip, plain majority.",
+        "dimensions flip, plain majority. The other half are the same in every sample, so they tell "
+        "nothing, and leave D/2 to bear the other tasks' noise. *All flip* departs from the paper there.",
     )
     counts = [2, 3, 4, 5]
     table = _collect("The paper's method", runs, partial(_by_tasks, mnist, "bundle", counts))
     ours = [[kind, *map(percent, table[kind].T)] for kind in _KINDS]
+    measure = partial(_by_tasks, mnist, "bundle", counts, flipping=DIM)
+    whole = _collect("With every dimension flipping", runs, measure)
+    ours += [[f"all flip: {kind}", *map(percent, whole[kind].T)] for kind in _KINDS]
+    report.results["all_flip"] = {kind: whole[kind].mean(axis=0).tolist() for kind in _KINDS}
     theirs = [[f"paper: {kind}", *figures] for kind, figures in PAPER.items()]
     report.table(["Tasks", *counts], ours + theirs)
     report.results["table1"] = {kind: table[kind].mean(axis=0).tolist() for kind in _KINDS}

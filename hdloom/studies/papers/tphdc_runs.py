@@ -93,8 +93,12 @@ class Mnist:
         tasks: int = 5,
         classes: int = 2,
         samples: int | None = SAMPLES,
+        flipping: int = DIM // 2,
     ) -> Run:
-        """Tasks share no digit until all ten are used. Only the first task calibrates the encoder."""
+        """Tasks share no digit until all ten are used. Only the first task calibrates the encoder.
+
+        With the rule `bundle`, the first and the last level differ in `flipping` dimensions.
+        """
         rng, (train, test) = np.random.default_rng(seed), self._parts
         per_deal = 10 // classes
         deals = [
@@ -112,7 +116,7 @@ class Mnist:
         if rule == "bundle":
             quantiser = Quantiser.even(first, PAPER_LEVELS)
             encoder = Encoder.random(
-                PIXELS, even_segments(DIM, PAPER_LEVELS, flipping=DIM // 2), rng
+                PIXELS, even_segments(DIM, PAPER_LEVELS, flipping=flipping), rng
             )
             encoder = replace(encoder, ids=rng.integers(2, size=(DIM, PIXELS), dtype=bool))
         else:
