@@ -5,10 +5,11 @@ The score is millions of bit comparisons per second per LUT.
 
 from amaranth import Module
 from amaranth.lib import wiring
-from routing import CHIPS, HEADINGS, route
+from routing import CHIPS, HEADINGS, StockEcp5, route
 
 from hdloom.boards.table import FAMILIES
 from hdloom.rtl.compressor import CompressorTree
+from hdloom.rtl.hamming import HammingDistance
 from hdloom.rtl.pipeline import delay
 
 WIDTH = 512
@@ -45,3 +46,7 @@ if __name__ == "__main__":
             figures = route(kernel, family, seen=["count"])
             score = WIDTH * figures.mhz / figures.luts
             print(f"| {family} | {name} | {figures} | {kernel.latency} | {score:.1f} |", flush=True)
+    block = HammingDistance(dim=WIDTH, lanes=WIDTH, family=FAMILIES["ecp5"])
+    figures = route(block, "ecp5", tools=StockEcp5())
+    score = WIDTH * figures.mhz / figures.luts
+    print(f"| ecp5 | `block hamming` in stock Yosys | {figures} | {block.latency} | {score:.1f} |")

@@ -11,7 +11,9 @@ from amaranth import Cat, ClockDomain, ClockSignal, DomainRenamer, Module, Signa
 from amaranth.lib import wiring
 
 from hdloom.boards import flow, verilog
+from hdloom.boards.ecp5 import Ecp5Toolchain
 from hdloom.boards.table import TOOLCHAINS
+from hdloom.boards.toolchain import Netlist, Toolchain
 
 SEEDS = 1, 2, 3
 CHIPS = {
@@ -19,6 +21,15 @@ CHIPS = {
     "ice40": ["nextpnr-ice40", "--up5k", "--package", "sg48"],
 }
 HEADINGS = "LUTs | FFs | Block RAMs | MHz"
+
+
+class StockEcp5(Ecp5Toolchain):
+    """A user's own flow: `synth_ecp5 -nowidelut`, and no steps of ours."""
+
+    before_synthesis, synthesis_options = "", "-nowidelut"
+
+    def tune(self, netlist: Netlist) -> None:
+        pass
 
 
 class Figures(NamedTuple):
@@ -73,20 +84,21 @@ def route(
     idle: Sequence[str] = (),
     library: str = "",
     seeds: Sequence[int] = SEEDS,
+    tools: Toolchain | None = None,
 ) -> Figures:
     """With `--freq 300`. The fixture's cells are not counted.
 
     The `idle` ports are left at zero. `library` is the Verilog of any modules that it instantiates.
     """
-    fixture, runs = _Fixture(block, seen, idle), []
+    fixture, runs, tools = _Fixture(block, seen, idle), [], tools or TOOLCHAINS[family]
     with tempfile.TemporaryDirectory() as scratch:
         design = verilog.emit(fixture, top="top", header="", folder=(folder := Path(scratch)))
-        flow.synthesise(replace(design, text=design.text + library), TOOLCHAINS[family], folder)
+        flow.synthesise(replace(design, text=design.text + library), tools, folder)
         netlist = (folder / "top.json").read_bytes()
         for seed in seeds:
             (folder / "top.json").write_bytes(netlist)
             options = [*CHIPS[family], "--json", "top.json", "--freq", "300"]
-            runs.append(flow.place_and_route(TOOLCHAINS[family], options, folder, seed=seed))
+            runs.append(flow.place_and_route(tools, options, folder, seed=seed))
     used, mhz = runs[0].used, statistics.median(run.fmax_mhz for run in runs)
     return Figures(
         used.luts - fixture.fed * (family == "ice40"), used.ffs - fixture.fed, used.brams, mhz

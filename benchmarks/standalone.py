@@ -20,10 +20,16 @@ from hdloom.running.listening import play
 
 PLACES = Path(sys.argv[1]), Path(sys.argv[2])
 BEARINGS_RATE, NOISE_DB, PAUSES = 12_000, -30, (0.3, 1)
+BEARINGS_DIM = 512
+"""Small enough to need no SPRAM, and so no logic to fill that from the flash."""
 
 
 def builds() -> None:
-    words, bearings = (model_of(name, *PLACES) for name in ("words", "bearings"))
+    words = model_of("words", *PLACES)
+    bearings = hdloom.train(
+        data_of("bearings", "train", *PLACES), front_end="auto", dim=BEARINGS_DIM
+    )
+    print("bearings", bearings.evaluate(data_of("bearings", "test", *PLACES)).accuracy)
     requests = {
         "words": hdloom.request(words, sensor="i2s"),
         "bearings": hdloom.request(bearings, sensor="adc", rate=BEARINGS_RATE),

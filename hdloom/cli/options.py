@@ -16,7 +16,7 @@ Data = Annotated[
     Argument(
         metavar="DATA",
         help="A table (text, .gz, .xlsx, .parquet, .npy, or - for standard input), an .npz file, "
-        "a folder of IDX or text files, or a name (digits, mnist, fashion-mnist, kmnist) "
+        "a folder of IDX or text files, or a name (digits, glyphs, mnist, fashion-mnist, kmnist) "
         "that may end in :train or :test.",
         show_default=False,
     ),

@@ -9,6 +9,7 @@ import numpy as np
 from hdloom.cache import cache_root
 from hdloom.data.arrays import find_idx, read_idx_pair
 from hdloom.data.dataset import Dataset
+from hdloom.data.glyphs import glyphs
 from hdloom.errors import InputError
 
 _log = logging.getLogger(__name__)
@@ -35,13 +36,14 @@ _DOWNLOADS = {
         "5c965bf0a639b31b8f53240b1b52f4d7 7320c461ea6c1c855c0b718fb2a4b134",
     ),
 }
-NAMES = ("digits", *_DOWNLOADS)
+NAMES = ("digits", "glyphs", *_DOWNLOADS)
 
 
 def read_named(name: str, part: str) -> Dataset:
     """`part` is `train` or `test`."""
-    if name == "digits":
-        return _digits(part)
+    if name not in _DOWNLOADS:  # Every fifth sample is for testing.
+        data = _digits() if name == "digits" else glyphs()
+        return data[(np.arange(len(data)) % 5 == 4) == (part == "test")]
     if root := os.environ.get("HDLOOM_DATA"):
         if not (folder := Path(root, name)).is_dir():
             raise InputError(f"HDLOOM_DATA is set, but there is no folder {folder}")
@@ -58,13 +60,12 @@ def is_at_hand(name: str) -> bool:
     return True
 
 
-def _digits(part: str) -> Dataset:
-    """scikit-learn's 1,797 images of 8 × 8 pixels. Every fifth is for testing."""
+def _digits() -> Dataset:
+    """scikit-learn's 1,797 images of 8 × 8 pixels."""
     from sklearn.datasets import load_digits
 
     digits = load_digits()
-    testing = np.arange(len(digits.target)) % 5 == 4
-    return Dataset.from_arrays(digits.images, digits.target)[testing == (part == "test")]
+    return Dataset.from_arrays(digits.images, digits.target)
 
 
 def _download(name: str, part: str) -> list[Path]:

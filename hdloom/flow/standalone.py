@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """A design that stands alone, as Verilog: its clock, and the simulated board that tries it."""
 
 import math

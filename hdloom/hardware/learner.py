@@ -26,6 +26,7 @@ from hdloom.sim.words import Words, words
 class LearnerStage(SearchStage):
     """It has room for the request's `capacity`, and starts from what the model knows."""
 
+    is_exact = False
     training_memories = ("cells",)
 
     @classmethod

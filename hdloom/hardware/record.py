@@ -20,6 +20,7 @@ from hdloom.rtl.ram import Image
 class RecordStage(EncoderStage):
     """It compares `lanes` features per cycle, in each of `dims` dimensions."""
 
+    is_exact = True
     knobs = "beat", "lanes", "dims"
 
     @classmethod

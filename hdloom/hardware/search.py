@@ -38,6 +38,7 @@ def widths(encoder: EncoderStage, rows: int, planes: int = 1) -> Iterator[tuple[
 class SearchStage(Stage[BinaryModel]):
     """It compares `search_lanes` dimensions per cycle, in each of `rows` rows."""
 
+    is_exact = True
     name = "search"
     knobs: ClassVar[tuple[str, ...]] = "search_lanes", "rows"
     shows: ClassVar = {"distances": "search", "o": "argmin"}

@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """A sensor's interface, and the clocks from which it can run."""
 
 from hdloom.boards.toolchain import Resources, Toolchain

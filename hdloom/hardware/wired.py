@@ -86,6 +86,7 @@ class WiredStage(EncoderStage):
 class WiredEncoderStage(WiredStage):
     """It works out every dimension at once, and gives them to the search `dims` at a time."""
 
+    is_exact = True
     knobs = "beat", "dims"
 
     @classmethod
@@ -127,6 +128,7 @@ class WiredEncoderStage(WiredStage):
 class WiredClassifierStage(WiredStage):
     """The whole core. `depth` and `radix` trade its clock against its latency."""
 
+    is_exact = True
     name, knobs = "classifier", ("beat", "depth", "radix")
     shows: ClassVar = {"query": "encoder", "distances": "count", "o": "argmin"}
     usual_luts = 1 << 20  # It hardly folds, so there is nothing to save.

@@ -41,7 +41,7 @@ class Window(wiring.Component):
         word_in = Counter(m, hop, taken, name="word_in")
         m.d.comb += [
             self.i.ready.eq(~clearing & ~whole),
-            writer.en.eq(clearing | taken & (word_in.value >= max(0, hop - size))),
+            writer.en.eq(clearing | taken & (hop <= size or word_in.value >= hop - size)),
             writer.data.eq(Mux(clearing, 0, self.i.p)),
         ]
         with m.If(writer.en):

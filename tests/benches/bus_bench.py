@@ -127,7 +127,7 @@ async def started(dut):
     """A core that was made from another model, with the scenario's loaded over it."""
     for port, value in {RESET: int(not IS_AXI), **SCENARIO["ties"]}.items():
         dut[port].value = value
-    Clock(dut.clk, 10, unit="ns").start()
+    Clock(dut.clk, 10, unit="ns").start(start_high=False)
     if IS_AXI:
         dut.s_axis_tvalid.value = dut.m_axis_tready.value = 0
     await ClockCycles(dut.clk, 1)

@@ -124,6 +124,26 @@ def check_learner(design, verilog, ties):
         check_with_cocotb(verilog, replace(run, ties=ties))
 
 
+def check_raw(design, verilog, ties):
+    """Readings of every size, and square waves at full scale."""
+    rng = np.random.default_rng(0)
+
+    def hops(count):
+        inputs = design.random_inputs(count, rng)
+        inputs >>= rng.integers(14, size=(count, 1))
+        wave = np.arange(inputs.shape[1]) // rng.integers(1, 9, (count // 4, 1)) % 2
+        inputs[: count // 4] = 65535 * wave - 32768
+        return scenario(design, inputs, np.zeros(count, np.int64))
+
+    with tied(verilog, ties) as harness:
+        check_at_full_rate(harness, long := replace(hops(200), load=design.load_words()))
+        short = hops(4)
+        for _ in range(100):
+            _interrupt(harness, design, long, rng)
+            check_at_full_rate(harness, short)
+    check_with_cocotb(verilog, replace(hops(2), load=load_with_strays(design, rng, 40), ties=ties))
+
+
 def check_at_full_rate(harness, run):
     """Just after a reset."""
     harness.reset()

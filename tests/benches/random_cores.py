@@ -172,7 +172,7 @@ def random_design(rng):
     features, levels, dim, steps = up_to(40), up_to(9, 2), up_to(48), up_to(5)
     classes = [up_to(6, 2) for _ in range(up_to(3))]
     if kind == "raw":
-        front_end, sizes = rng.choice([None, "stats", "bank", "counts"]), (up_to(20, 10), up_to(24))
+        front_end, sizes = rng.choice([None, "stats", "bank", "counts"]), (up_to(40, 32), up_to(44))
         return kind, Design.default(raw_request(rng, front_end, up_to(2), *sizes, dim + 1, classes))
     if kind == "wired":
         model = wired_model(rng, features, levels, dim + sum(classes), classes)

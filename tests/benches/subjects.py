@@ -7,8 +7,16 @@ from typing import NamedTuple
 
 import link_bench
 import numpy as np
-from core_bench import check_core, check_learner, load_with_strays, tied
-from random_cores import binary_model, bridge_model, folded, text_model, wired_model, with_heads
+from core_bench import check_core, check_learner, check_raw, load_with_strays, tied
+from random_cores import (
+    binary_model,
+    bridge_model,
+    folded,
+    raw_request,
+    text_model,
+    wired_model,
+    with_heads,
+)
 from scenarios import bus_scenario
 
 from hdloom.flow.emit import core_verilog, link_verilog
@@ -50,6 +58,7 @@ def subjects():
     learning = binary_model(np.random.default_rng(1), 9, 4, 61, [2]).learning(4, 3)
     learner = folded(learning, 5, 9, 2, 8, 1)
     headed = pair(_headed, 3, 6, 4, 8, 2, 8, 2)
+    raw = Design.default(raw_request(np.random.default_rng(1), "stats", 2, 16, 8, 24, [2]))
     serial = partial(link_verilog, mhz=link_bench.MHZ, baud=link_bench.BAUD)
     return {
         "keys and LFSR IDs": core(*keyed),
@@ -65,6 +74,7 @@ def subjects():
         "learner": Subject(
             learner, core_verilog, partial(check_learner, learner), ("encoder", "search")
         ),
+        "front end": Subject(raw, core_verilog, partial(check_raw, raw), ("core",)),
         "serial link": Subject(slow[0], serial, partial(_check_link, *slow), ("core",)),
         "AXI": bus("axi"),
         "Wishbone": bus("wishbone"),

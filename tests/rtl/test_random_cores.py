@@ -1,6 +1,12 @@
+from itertools import count
+
+import numpy as np
 import pytest
-from random_cores import check
+from random_cores import check, random_design
 from subjects import subjects
+
+from hdloom.flow.rigs import CoreRig
+from hdloom.hardware.planner import Target
 
 SUBJECTS = subjects()
 
@@ -15,3 +21,12 @@ def test_matches_golden(seed):
 @pytest.mark.parametrize("name", SUBJECTS)
 def test_the_thorough_benches_pass(name):
     SUBJECTS[name].bench(SUBJECTS[name].verilog(), {})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["lfsr", "ram", "wired", "wired-ram"])
+def test_the_formulas_that_stand_in_for_a_simulation_are_exact(kind):
+    designs = (random_design(np.random.default_rng(seed)) for seed in count())
+    target = Target(next(each for name, each in designs if name == kind and not each.model.unknown))
+    with (rig := CoreRig(target)).powered() as harness:
+        assert rig.timing(harness) == target.design.exact_timing(target.family)
