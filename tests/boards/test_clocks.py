@@ -9,7 +9,7 @@ import hdloom
 from hdloom.boards import yowasp
 from hdloom.boards.table import TOOLCHAINS, find_board
 from hdloom.boards.toolchain import Resources
-from hdloom.cache import cache_root
+from hdloom.flow.bitstreams import Layout
 
 
 @pytest.mark.parametrize("mhz", [60, 80, 120, 160])
@@ -33,14 +33,13 @@ def test_block_ram_lowers_the_clock_that_nextpnr_reports():
 
 
 @pytest.mark.slow
-def test_what_a_ulx3s_bitstream_is_made_from(random_model, tmp_path):
+def test_what_a_ulx3s_bitstream_is_made_from(random_model, tmp_path, monkeypatch):
+    routed, pack = [], Layout.bitstream
+    monkeypatch.setattr(Layout, "bitstream", lambda self: routed.append(self.folder) or pack(self))
     model = random_model(4, 4, 1024, [3])[0]
     built = hdloom.build(model, tmp_path, board="ulx3s-12f", luts=1700, clock_mhz=60)
     assert re.search(r"\(PASS at 60.00 MHz\)", (tmp_path / "hdloom.timing.txt").read_text())
-    bitstream = built.bitstream.read_bytes()
-    folder = next(
-        p.parent for p in cache_root().glob("build/*/top.bit") if p.read_bytes() == bitstream
-    )
+    [folder] = routed
     top = json.loads((folder / "top.json").read_text())["modules"]["top"]
     rams = [cell["parameters"] for cell in top["cells"].values() if cell["type"] == "DP16KD"]
     assert {ram[f"WRITEMODE_{port}"] for ram in rams for port in "AB"} == {"NORMAL"}
@@ -49,3 +48,15 @@ def test_what_a_ulx3s_bitstream_is_made_from(random_model, tmp_path):
         c for c in top["cells"].values() if top["ports"][pin]["bits"] in c["connections"].values()
     ]
     assert buffer["connections"]["I"] == ["1"]
+
+
+@pytest.mark.slow
+def test_the_finished_bitstream_has_the_clock_that_was_chosen_after_routing(digits, tmp_path):
+    data = digits[0][digits[0].labels < 3]
+    model = hdloom.train(data, rule="wired", dim=21, levels=2, features=16, epochs=5)
+    built = hdloom.build(model, tmp_path, board="ulx3s-12f")
+    yowasp.run("ecpunpack", built.bitstream.name, "top.config", folder=tmp_path)
+    words = dict(re.findall(r"word: (CLK\w+_DIV) ([01]+)", (tmp_path / "top.config").read_text()))
+    by, times, over = (int(words.get(f"CLK{n}_DIV", "0"), 2) + 1 for n in ("I", "OP", "OS"))
+    assert 25 / by * times / over == pytest.approx(built.clock_mhz)
+    assert 0.95 * built.fmax_mhz < built.clock_mhz <= built.fmax_mhz

@@ -36,9 +36,9 @@ def test_any_board_and_its_programmer(cli, model, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("board", "message"),
     [
-        ("os:path", "no ECP5"),
+        ("os:path", "not an Amaranth platform"),
         ("no_such:Board", "cannot load"),
-        ("amaranth_boards.arty_a7:ArtyA7_35Platform", "no ECP5"),
+        ("amaranth_boards.arty_a7:ArtyA7_35Platform", "no open flow for the xc7a35ti"),
     ],
 )
 def test_an_unsuitable_board_is_named(cli, model, board, message):
@@ -48,8 +48,8 @@ def test_an_unsuitable_board_is_named(cli, model, board, message):
 def test_what_a_board_cannot_do_is_refused_before_any_work(cli, model):
     build = "build", model, "-o", "out", "--board"
     assert "FT231X cannot make" in cli(*build, "ulx3s-25f", "--baud", 6_000_000, status=2)
-    assert "no `uart`" in cli(
-        *build, "amaranth_boards.orangecrab_r0_2:OrangeCrabR0_2Platform", status=2
+    assert "--uart RX,TX" in cli(
+        *build, "amaranth_boards.orangecrab_r0_1:OrangeCrabR0_1Platform", status=2
     )
 
 
