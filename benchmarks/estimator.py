@@ -1,7 +1,7 @@
-"""The area and cycle model beside real builds, on ten random shapes: `python benchmarks/estimator.py [SEED]`.
+"""The area and cycle model beside real builds, on ten random shapes: `python benchmarks/estimator.py [SEED [BOARD LUTS]]`.
 
-The model was fitted to the shapes of seeds 1 and 2, so the default is 3. Each shape is built for both
-families with the automatic folding.
+The model was fitted to the shapes of seeds 1 and 2, so the default is 3. Each shape is built for iCE40
+and ECP5 with the automatic folding, or for one BOARD within so many LUTS.
 """
 
 import sys
@@ -52,11 +52,12 @@ def models(rng: np.random.Generator) -> Iterator[tuple[str, hdloom.Model]]:
 if __name__ == "__main__":
     print("| Shape | Board | LUTs | Estimate | Block RAMs | Cycles | Folding kept | Fmax |")
     for name, model in models(np.random.default_rng(int(sys.argv[1]) if sys.argv[1:] else 3)):
-        for board, mhz in BOARDS.items():
-            target = plan(model, board)
+        luts = int(sys.argv[3]) if sys.argv[3:] else None
+        for board, mhz in ({sys.argv[2]: 54} if luts else BOARDS).items():
+            target = plan(model, board, luts=luts)
             cost, design = estimate(target.design, target.board), target.design
             with tempfile.TemporaryDirectory() as folder:
-                built = hdloom.build(model, folder, board=board, clock_mhz=mhz)
+                built = hdloom.build(model, folder, board=board, clock_mhz=mhz, luts=luts)
             print(
                 f"| {name} | {board} | {built.luts:,} | {cost.luts / built.luts - 1:+.1%} "
                 f"| {built.brams} ({cost.brams}) | {built.cycles_per_sample} ({design.cycles}) "

@@ -57,7 +57,7 @@ def pins() -> None:
         ("adxl345", hdloom.train(axes[0], front_end="stats"), axes[1][::37], 50),
         ("i2s", model_of("words", *PLACES), words[::15], None),
         ("pdm", model_of("words", *PLACES), words[::15], None),
-        ("adc", model_of("bearings", *PLACES), bearings, BEARINGS_RATE),
+        ("adc", model_of("bearings", *PLACES), bearings[::20], BEARINGS_RATE),
     ]
     for sensor, model, test, rate in trials:
         checked = hdloom.simulate(hdloom.request(model, sensor=sensor, rate=rate), test)

@@ -129,11 +129,11 @@ def implement(top: BoardTop, board: Board, folder: Path, *, seed: int = 1) -> Ro
     """Synthesise, place and route in `folder`, aiming for the clock of its PLL."""
     toolchain, platform = board.toolchain, board.platform()
     platform.add_file("design.v", top.design.text)
-    platform.prepare(
-        top,
-        script_after_read=_before_synthesis(toolchain, "top", folder),
-        synth_opts=toolchain.synthesis_options,
-    ).extract(folder)
+    platform.prepare(top).extract(folder)
+    # Not as options of `prepare`, which some platforms mishandle.
+    script, steps = folder / "top.ys", _before_synthesis(toolchain, "top", folder)
+    ours = f"{steps}\nsynth_{toolchain.name} {toolchain.synthesis_options}"
+    script.write_text(script.read_text().replace(f"\nsynth_{toolchain.name}", f"\n{ours}"))
     commands = _commands(board, folder)
     _log.info("Synthesising for %s", board.name)
     yowasp.run(*commands.synthesis, folder=folder)

@@ -49,13 +49,13 @@ class GowinToolchain(Toolchain):
         vco_mhz=(500, 1200),
         mhz=(4, 400),
     )
-    usual_mhz = Clocks(108, 90, 72)
+    usual_mhz = Clocks(144, 108, 90)
     costs = Costs(
-        register=0,
+        register=1,
         adder=2,
         chain_end=0,
         difference=1,
-        link=450,
+        link=330,
         ram_shapes=((1, 16384), (2, 8192), (4, 4096), (9, 2048), (18, 1024), (36, 512)),
         ram_byte=9,
         ram=128,

@@ -37,7 +37,7 @@ def test_what_a_ulx3s_bitstream_is_made_from(random_model, tmp_path, monkeypatch
     routed, pack = [], Layout.bitstream
     monkeypatch.setattr(Layout, "bitstream", lambda self: routed.append(self.folder) or pack(self))
     model = random_model(4, 4, 1024, [3])[0]
-    built = hdloom.build(model, tmp_path, board="ulx3s-12f", luts=1700, clock_mhz=60)
+    hdloom.build(model, tmp_path, board="ulx3s-12f", luts=1700, clock_mhz=60)
     assert re.search(r"\(PASS at 60.00 MHz\)", (tmp_path / "hdloom.timing.txt").read_text())
     [folder] = routed
     top = json.loads((folder / "top.json").read_text())["modules"]["top"]

@@ -19,7 +19,7 @@ timeout 300
 [engines]
 {engine}
 [script]
-read_verilog -DNO_INCLUDES common_sim.vh ccu2c_sim.vh
+read_verilog -DNO_INCLUDES {names}
 read_rtlil top.il
 prep -top top
 [files]
@@ -44,11 +44,14 @@ def holds(tmp_path):
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=400)
         return done.stdout
 
-    def prove(m: Module, *inputs, by="pdr"):
+    def prove(m: Module, *inputs, by="pdr", models=("ecp5/common_sim.vh", "ecp5/ccu2c_sim.vh")):
         (tmp_path / "top.il").write_text(rtlil.convert(m, ports=list(inputs)))
-        cells = "\n".join(str(yowasp.yosys_file(f"ecp5/{n}_sim.vh")) for n in ("common", "ccu2c"))
+        cells = "\n".join(str(yowasp.yosys_file(path)) for path in models)
+        names = " ".join(Path(path).name for path in models)
         mode, engine = METHODS[by]
-        (tmp_path / "top.sby").write_text(SBY.format(mode=mode, engine=engine, cells=cells))
+        (tmp_path / "top.sby").write_text(
+            SBY.format(mode=mode, engine=engine, cells=cells, names=names)
+        )
         sby, yosys = (Path(sys.executable).with_name(f"yowasp-{n}") for n in ("sby", "yosys"))
         log = run(sby, "-f", "--yosys", yosys, "--abc", find_abc(), "top.sby")
         proved, refuted = "DONE (PASS", "DONE (FAIL"

@@ -4,7 +4,7 @@ import pytest
 from amaranth import Assert, Assume, Module, Mux, Signal
 
 from hdloom.boards.table import FAMILIES
-from hdloom.rtl import ecp5, family, lfsr, task_key
+from hdloom.rtl import ecp5, family, lfsr, task_key, xilinx
 from hdloom.rtl.compressor import CompressorTree
 from hdloom.rtl.ice40 import ICE40
 from hdloom.rtl.pipeline import delay
@@ -21,13 +21,16 @@ def test_the_kernel_is_a_popcount(holds, monkeypatch, name, broken):
     if broken:
         monkeypatch.setattr(ecp5, "_ADD_ANDS", ecp5._ADD_ANDS ^ 0x8000)
         monkeypatch.setattr(family, "_full_adders", lambda m, x, y, z: [x ^ y ^ z, x & y | y & z])
+        lut = xilinx._bits_of
+        monkeypatch.setattr(xilinx, "_bits_of", lambda m, sums, pins: lut(m, [1, *sums[1:]], pins))
     m = Module()
     m.submodules.kernel = kernel = CompressorTree(
         width=13 if name == "ecp5" else 10, family=KERNELS[name]
     )
     plain = delay(m, sum(kernel.a ^ kernel.b), kernel.latency, name="plain")
     m.d.sync += Assert(kernel.count == plain)
-    assert holds(m, kernel.a, kernel.b, by="search" if broken else "pdr") != broken
+    models = {"models": ["xilinx/cells_sim.v"]} if name == "xilinx" else {}
+    assert holds(m, kernel.a, kernel.b, by="search" if broken else "pdr", **models) != broken
 
 
 @pytest.mark.parametrize("step", [1, 8, 40])

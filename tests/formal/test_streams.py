@@ -102,7 +102,11 @@ BLOCKS = {
     "gain": (lambda: Gain([1, -2], [0, 1]), 1, 1),
     "gather": (lambda: Gather(1, beat=2, row=2), 2, 1),
     "window": (lambda: Window(1, size=3, hop=2), 2, 3),
-    "quantiser": (lambda: Quantiser(QuantiserShape(range(2), (True, True), 2), images={}), 1, 1),
+    "quantiser": (
+        lambda: Quantiser(QuantiserShape(values=range(2), kept=(True, True), levels=2), images={}),
+        1,
+        1,
+    ),
     "bind": (lambda: Bind(bits=2, lanes=1), 1, 1),
     "midpoint": (lambda: Midpoint(bits=3, lanes=1), 1, 1),
     "bundler": (lambda: Bundler(BundlerShape(inputs=3, lanes=1, **PHASES)), 3, 1),
