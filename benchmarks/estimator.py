@@ -1,4 +1,4 @@
-"""The area and cycle model beside real builds, on ten random shapes: `python benchmarks/estimator.py [SEED [BOARD LUTS]]`.
+"""The area model beside builds of ten random shapes: `python benchmarks/estimator.py [SEED [BOARD LUTS]]`.
 
 The model was fitted to the shapes of seeds 1 and 2, so the default is 3. Each shape is built for iCE40
 and ECP5 with the automatic folding, or for one BOARD within so many LUTS.

@@ -1,4 +1,4 @@
-"""How many single faults the benches catch: `python benchmarks/planted_bugs.py [SEED [DESIGN …]]`.
+"""How many single faults the benches catch: `python benchmarks/planted_bugs.py [SEED [EACH [DESIGN …]]]`.
 
 Yosys's `mutate` ties or inverts one bit of one cell's port. A fault that a bench misses counts
 against it, unless ABC proves that it can never change an output.
@@ -23,7 +23,7 @@ from subjects import subjects
 from hdloom.boards import yowasp
 from hdloom.boards.verilog import Port, Verilog
 
-EACH = 50
+EACH = int(sys.argv[2]) if sys.argv[2:] else 50
 SUBJECTS = subjects()
 SEED = int(sys.argv[1]) if sys.argv[1:] else 4
 
@@ -75,7 +75,7 @@ def trial(name: str, mutant: int) -> str:
 if __name__ == "__main__":
     os.environ["COCOTB_MAX_FAILURES"] = "1"
     total = Counter[str]()
-    for name in sys.argv[2:] or SUBJECTS:
+    for name in sys.argv[3:] or SUBJECTS:
         _, faults = with_faults(name)
         assert trial(name, 0) == "clean"
         with ProcessPoolExecutor() as pool:

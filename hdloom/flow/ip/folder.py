@@ -144,6 +144,7 @@ def render(core: Core) -> dict[str, bytes]:
         "raw": design.request.raw,
         "learner": last if isinstance(last, LearnerStage) else None,
         "blob": tables,
+        "validation": getattr(model, "validation", None),
         "names": model.schema.table.feature_names if model.schema.table else (),
         "cut_points": _cut_points(design),
         "has_cells": bool(cells),

@@ -24,7 +24,7 @@ def commands_for(
     if not isinstance(split := options.get("split", ""), str):
         groups = (each if isinstance(each, str) else ",".join(map(str, each)) for each in split)
         training["split"] = "/".join(groups)
-    building = {"board": board, "folding": point.folding, "clock": f"{point.clock_mhz:g}"}
+    building = {"board": board, "folding": point.folding}
     return [
         shlex.join(["hdloom", "train", *source, *flags(training), "-o", model]),
         shlex.join(["hdloom", "build", model, *flags(building), "-o", str(folder)]),
