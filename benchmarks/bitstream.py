@@ -66,7 +66,9 @@ def unpacked(bitstream: Path, pins: str = PINS) -> tuple[Verilog, float]:
     script = "read_verilog -lib +/ice40/cells_sim.v; read_verilog top.v; prep -flatten -top top"
     yowasp.run("yosys", "-q", "-p", f"{script}; write_verilog -noattr plain.v", folder=folder)
     ports = [Port("clk", "input", 1), Port("rx", "input", 1), Port("tx", "output", 1)]
-    return Verilog("top", ports, (folder / "plain.v").read_text()), 12 * (f + 1) / (r + 1) / 2**q
+    return Verilog("top", ports, (folder / "plain.v").read_text(), "ice40"), 12 * (f + 1) / (
+        r + 1
+    ) / 2**q
 
 
 class Listening(wiring.Component):
@@ -95,7 +97,7 @@ def alone(folder: Path) -> None:
     board = emit(board, top="board", header="", folder=folder)
     sound = np.pad(whistle(rng, "down"), (1600, 1200))
     rows = np.rint(32768 * (sound + 0.002 * rng.standard_normal(len(sound)))).astype(np.int16)
-    with open_harness(replace(board, text=board.text + chip.text)) as harness:
+    with open_harness(replace(board, text=board.text + chip.text, family=chip.family)) as harness:
         heard = {"i": words(row=part.rows(rows[:, None]))}
         run = harness.run(heard, {}, patience=50_000, overheard={"text": words(byte=np.zeros(99))})
     said = numbers(run.outputs["text"]["byte"]).astype(np.uint8).tobytes()

@@ -130,9 +130,13 @@ def test_what_a_board_learns_is_saved_as_a_model(cli, digits):
     cli("learn", "m", "digits", "-o", "m2", "--split", "2,3/4,5,6", "--port", "sim")
     test = digits[1][digits[1].labels < 7]
     assert hdloom.load("m2").evaluate(test).accuracy > 0.93
-    assert "only new tasks" in cli(
-        "learn", "m2", "digits", "-o", "m3", "--task-id", 0, "--port", "sim", status=2
-    )
+    few = test[np.isin(test.labels, [0, 1, 4])][:15]
+    np.savez("few", x=few.x, y=few.labels)
+    for name, how in (("board", ["--port", "sim"]), ("host", ["--adapt"])):
+        cli("learn", "m2", "few.npz", "-o", name, "--task-id", 0, *how)
+    board, host = hdloom.load("board"), hdloom.load("host")
+    assert np.array_equal(board.memory.rows, host.memory.rows)
+    assert board.schema.tasks[0].labels == (0, 1, 4) and board.evaluate(few, task=0).accuracy > 0.9
 
     plain, learning = (
         cli("generate", "m2", "-o", *more, "--json") for more in (["a"], ["b", "--learning", 8])
