@@ -107,14 +107,14 @@ def check_learner(design, verilog, ties):
     """Thousands of commands at full rate, and then a few with idles, stalls and a reset."""
     rng = np.random.default_rng(0)
 
-    def commands(count):
+    def commands(count, noisy=0.1):
         inputs = rng.choice(design.random_inputs(4, rng), count)
         noise = design.random_inputs(count, rng)
-        return lessons(design, np.where(rng.random(inputs.shape) < 0.1, noise, inputs), rng)
+        return lessons(design, np.where(rng.random(inputs.shape) < noisy, noise, inputs), rng)
 
     with tied(verilog, ties) as harness:
-        for _ in range(8):
-            check_at_full_rate(harness, long := commands(500))
+        for noisy in (0.1, 1) * 4:
+            check_at_full_rate(harness, long := commands(500, noisy))
         short = commands(20)
         for _ in range(200):
             _interrupt(harness, design, long, rng)

@@ -55,15 +55,15 @@ def lessons(design, inputs, rng):
     encoder, learner = design.stages
     search = learner.shape
     state = LearnerState.empty(search.rows, search.dim, search.tasks)
-    sums = [-SUM_LIMIT, 2 - SUM_LIMIT, 0, 1, SUM_LIMIT - 3, SUM_LIMIT]
+    sums = [*range(-SUM_LIMIT, 8 - SUM_LIMIT), *range(-4, 5), *range(SUM_LIMIT - 7, SUM_LIMIT + 1)]
     state.sums[:] = rng.choice(sums, state.sums.shape)
     state.counters[:] = rng.choice([-COUNTER_LIMIT, -1, 0, COUNTER_LIMIT - 1], state.sums.shape)
     load = design.load_words(encoder.images() | learner.images(state))
 
     commands, ticket, start = [], 0, deepcopy(state)
     for query in design.model.encoder(inputs):
-        operation = rng.choice(len(Operation), p=[0.25, 0.2, 0.3, 0.03, 0.15, 0.02, 0.04, 0.01])
-        task, classes = rng.integers(search.tasks), rng.integers(search.rows) + 1
+        operation = rng.choice(len(Operation), p=[0.15, 0.1, 0.35, 0.03, 0.3, 0.02, 0.04, 0.01])
+        task, classes = rng.integers(search.tasks), rng.integers(search.rows, size=2).max() + 1
         label = rng.integers(classes)
         if rng.random() < 0.6:  # The nearest row, so that it can come to lead by enough.
             likeness = np.sign(state.counters[:classes]) @ bipolar(unpack(query, search.dim))

@@ -56,7 +56,7 @@ def subjects():
     wide = pair(lambda rng: binary_model(rng, 50, 4, 14, [3, 2, 4]), 18, 18, 2, 6, 2)
     slow = pair(lambda rng: binary_model(rng, 30, 4, 200, [3, 2, 4]), 9, 18, 1, 6, 2)
     learning = binary_model(np.random.default_rng(1), 9, 4, 61, [2]).learning(4, 3)
-    learner = folded(learning, 5, 9, 2, 8, 1)
+    learner = folded(learning, 5, 5, 2, 8, 1)
     headed = pair(_headed, 3, 6, 4, 8, 2, 8, 2)
     raw = Design.default(raw_request(np.random.default_rng(1), "stats", 2, 16, 8, 24, [2]))
     serial = partial(link_verilog, mhz=link_bench.MHZ, baud=link_bench.BAUD)
