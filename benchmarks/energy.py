@@ -7,9 +7,8 @@ from pathlib import Path
 import hdloom
 
 if __name__ == "__main__":
-    train, test = (
-        Path(sys.argv[1], "tables", f"pendigits-{part}.csv") for part in ("train", "test")
-    )
+    files = (Path(sys.argv[1], "pendigits", f"pendigits.{part}") for part in ("tra", "tes"))
+    train, test = (hdloom.read_data(file, label=-1) for file in files)
     print("| Core | Accuracy | Cells | Bits of RAM | Cycles | nJ: switching | clocking | in all |")
     for options in ({"rule": "wired", "dim": 310, "levels": 8}, {"rule": "margin", "dim": 2048}):
         model = hdloom.train(train, **options)
