@@ -57,7 +57,9 @@ def with_faults(name: str) -> tuple[Verilog, list[str]]:
             "write_verilog -noattr mutants.v",
         )
         ports = [*verilog.ports, Port("mutant", "input", 16)]
-        return replace(verilog, text=(folder / "mutants.v").read_text(), ports=ports), faults
+        # A fault can make two cases match, at which Verilator would end the whole process.
+        text = (folder / "mutants.v").read_text().replace("(* parallel_case *)", "")
+        return replace(verilog, text=text, ports=ports), faults
 
 
 def trial(name: str, mutant: int) -> str:
