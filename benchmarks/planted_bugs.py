@@ -58,7 +58,7 @@ def with_faults(name: str) -> tuple[Verilog, list[str]]:
         )
         ports = [*verilog.ports, Port("mutant", "input", 16)]
         # A fault can make two cases match, at which Verilator would end the whole process.
-        text = (folder / "mutants.v").read_text().replace("(* parallel_case *)", "")
+        text = (folder / "mutants.v").read_text().replace("// synopsys parallel_case", "")
         return replace(verilog, text=text, ports=ports), faults
 
 
