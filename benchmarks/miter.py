@@ -30,13 +30,14 @@ def _miter(design: Design, verilog: Verilog, mutant: int) -> str:
         return {port.name: Signal(port.width, name=port.name) for port in ports}
 
     inputs, good, bad = signals("input"), signals("output"), signals("output")
+    reset = verilog.ports[1].name
     for outputs, chosen in ((good, 0), (bad, mutant)):
         m.submodules += Instance(
             verilog.top,
             *(("i", name, signal) for name, signal in inputs.items()),
             *(("o", name, signal) for name, signal in outputs.items()),
+            ("i", reset, ResetSignal() ^ reset.endswith("n")),
             i_clk=ClockSignal(),
-            i_rst=ResetSignal(),
             i_mutant=Const(chosen, 16),
         )
     for name, signal in inputs.items():
