@@ -25,6 +25,8 @@ def path(tmp_path_factory):
 
 
 def some_samples(model, rng):
+    if front := getattr(model, "front_end", None):
+        return rng.normal(0, 3000, (2, front.steps, front.channels))
     table = model.schema.table
     return ["abc", "the cat"] if table and table.is_text else rng.random((2, model.features))
 
