@@ -4,7 +4,7 @@ import numpy as np
 
 from hdloom.data.dataset import Dataset
 
-_SIDE, _GLYPHS, _COPIES, _STROKES, _POINTS = 28, 60, 500, 3, 16
+_SIDE, _GLYPHS, _COPIES, _STROKES, _POINTS = 28, 60, 500, 3, 40
 
 
 def glyphs(seed: int = 0) -> Dataset:
