@@ -11,7 +11,7 @@ import numpy as np
 
 from hdloom.golden import phasor
 from hdloom.golden.argmin import Match
-from hdloom.golden.bits import Integers
+from hdloom.golden.bits import Bits, Integers
 from hdloom.golden.codebook import Codebook
 
 
@@ -54,6 +54,17 @@ def fuse(symbols: Integers, bits: int) -> phasor.Bundled:
     return phasor.weighted_bundle(symbols, 1, bits, weight_bits=2)
 
 
+def present_blocks(absent: Integers | int, blocks: int, samples: int) -> Bits:
+    """`(blocks, samples)`, from a bit for each block that is high where it is absent."""
+    return np.asarray(np.broadcast_to(absent, samples) >> np.arange(blocks)[:, None] & 1 == 0)
+
+
+def fuse_present(symbols: Integers, present: Bits, bits: int) -> Integers:
+    """Bundle `(blocks, samples, dim)` phases. A lone block's are unchanged, and with none they are 0."""
+    weights = present[..., None].astype(np.int8)
+    return phasor.weighted_bundle(symbols, weights, bits, weight_bits=2).phase
+
+
 class Trace(NamedTuple):
     """What each stage makes of each symbol."""
 
@@ -65,19 +76,32 @@ class Trace(NamedTuple):
 
 @dataclass(frozen=True)
 class Bridge:
-    """One block's forward network, another's reverse network, and the label codebook."""
+    """The forward networks of some blocks, the reverse network of another, and the label codebook.
 
-    forward: Network
+    A sample is a symbol from each of those blocks, end to end. Bit n of its `absent` leaves block n out.
+    """
+
+    forwards: tuple[Network, ...]
     reverse: Network
     codebook: Codebook
     bits: Precision
 
-    def translate(self, symbols: Integers) -> tuple[Integers, Integers]:
+    def fused(self, symbols: Integers, absent: Integers | int = 0) -> Integers:
+        """The bundle of what the forward networks make of the blocks that are present."""
+        if len(self.forwards) == 1:
+            return network(symbols, self.forwards[0], self.bits)
+        each = np.stack(np.split(symbols, len(self.forwards), axis=1))
+        present = present_blocks(absent, *each.shape[:2])
+        for own, chosen, weights in zip(each, present, self.forwards, strict=True):
+            own[chosen] = network(own[chosen], weights, self.bits)
+        return fuse_present(each, present, self.bits.phase)
+
+    def translate(self, symbols: Integers, absent: Integers | int = 0) -> tuple[Integers, Integers]:
         """The predicted fused symbols, and from them the other block's symbols."""
-        fused = network(symbols, self.forward, self.bits)
+        fused = self.fused(symbols, absent)
         return fused, network(fused, self.reverse, self.bits)
 
-    def classify(self, symbols: Integers) -> Trace:
-        fused, decoded = self.translate(symbols)
+    def classify(self, symbols: Integers, absent: Integers | int = 0) -> Trace:
+        fused, decoded = self.translate(symbols, absent)
         distances = self.codebook.distances(decoded)
         return Trace(fused, decoded, distances, self.codebook.match(distances))

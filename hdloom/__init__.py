@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from hdloom.binary.training import train as train
     from hdloom.bridge.imagining import fuse as fuse
     from hdloom.bridge.imagining import imagine as imagine
+    from hdloom.bridge.imagining import translate as translate
     from hdloom.bridge.training import distill as distill
     from hdloom.bridge.training import train_bridge as train_bridge
     from hdloom.data.dataset import Dataset as Dataset
@@ -65,6 +66,7 @@ _HOMES = {
     "to_fhrr": "binary.torchhd_import",
     "train": "binary.training",
     "train_bridge": "bridge.training",
+    "translate": "bridge.imagining",
 }
 
 

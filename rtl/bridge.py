@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from amaranth import Cat, Module, Signal
@@ -13,10 +14,12 @@ from numpy.typing import NDArray
 from hdloom.rtl.bundler import Bundler, BundlerShape
 from hdloom.rtl.codebook import Codebook, CodebookShape
 from hdloom.rtl.family import GENERIC, Family
+from hdloom.rtl.fuser import Fuser
 from hdloom.rtl.phasor import Midpoint
 from hdloom.rtl.phasor_network import LayerShape, Mode, PhasorNetwork, phase_stream
-from hdloom.rtl.pipeline import Counter, require_positive
+from hdloom.rtl.pipeline import Counter, ceil_div, require_positive
 from hdloom.rtl.ram import LOAD, Image, RamShape
+from hdloom.rtl.skid import SkidQueue
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,12 +30,12 @@ class BridgeShape:
     hidden: int
     rows: int
     blocks: int
-    """How many symbols are fused into one."""
+    """How many it has. All but the label's are `sources`."""
     bits: int
     table_bits: int
     weight_bits: int
     lanes: int
-    """Weights that each of the four layers takes per cycle."""
+    """Weights that a forward layer takes per cycle. A reverse one takes a source's share of that."""
     search_lanes: int
     spram: bool = False
     """Whether the weights are in SPRAM."""
@@ -42,22 +45,29 @@ class BridgeShape:
         if not 2 <= self.blocks <= self.dim:
             raise ValueError(f"blocks must be from 2 to dim ({self.dim}), not {self.blocks}")
 
+    @property
+    def sources(self) -> int:
+        """How many symbols a sample has."""
+        return self.blocks - 1
+
     @cached_property
     def layers(self) -> list[LayerShape]:
-        sizes = [(self.dim, self.hidden), (self.hidden, self.dim)] * 2
+        sizes = (self.dim, self.hidden), (self.hidden, self.dim)
+        networks = ("forward", self.sources), ("reverse", 1)
         return [
             LayerShape(
                 inputs=inputs,
                 outputs=outputs,
-                lanes=min(self.lanes, inputs),
+                sources=sources,
+                lanes=min(ceil_div(self.lanes * sources, self.sources), inputs),
                 bits=self.bits,
                 table_bits=self.table_bits,
                 weight_bits=self.weight_bits,
-                name=("forward1", "forward2", "reverse1", "reverse2")[number],
+                name=f"{name}{number % 2 + 1}",
                 number=number,
                 spram=self.spram,
             )
-            for number, (inputs, outputs) in enumerate(sizes)
+            for number, ((name, sources), (inputs, outputs)) in enumerate(product(networks, sizes))
         ]
 
     @cached_property
@@ -71,16 +81,37 @@ class BridgeShape:
             table_bits=self.table_bits,
         )
 
+    def _exact_table_bits(self, inputs: int) -> int:
+        """Wide enough to keep a bundle within 1 LSB."""
+        return self.bits + 2 + (inputs - 1).bit_length()
+
     @property
     def fuser(self) -> BundlerShape:
-        """For more than two blocks. Its table is wide enough to keep within 1 LSB."""
-        table_bits = self.bits + 2 + (self.blocks - 1).bit_length()
+        """For the forward networks' results, if there are several."""
+        count, table_bits = self.sources, self._exact_table_bits(self.sources)
+        return BundlerShape(
+            inputs=count, lanes=count, bits=self.bits, table_bits=table_bits, weight_bits=2
+        )
+
+    @property
+    def bundler(self) -> BundlerShape:
+        """For `Mode.FUSE` with more than two blocks."""
+        table_bits = self._exact_table_bits(self.blocks)
         return BundlerShape(inputs=self.blocks, lanes=1, bits=self.bits, table_bits=table_bits)
 
     @property
     def cycles(self) -> int:
         """Cycles from one classification to the next, at full rate."""
-        return max(self.codebook.replay.cycles, *(layer.replay.cycles for layer in self.layers))
+        layers = (layer.sources * layer.replay.cycles for layer in self.layers)
+        return max(self.codebook.replay.cycles, *layers)
+
+    def latency(self, family: Family) -> int:
+        """Cycles to a lone sample's result, from when its last phase is offered at full rate."""
+        slowest = max(layer.replay.cycles for layer in self.layers[:2])
+        waiting = (self.sources - 1) * (slowest - self.dim)
+        fusing = 1 + self.fuser.pipeline(family) + SkidQueue.latency if self.sources > 1 else 0
+        networks = sum(layer.latency(family) for layer in self.layers) + 2 * PhasorNetwork.binding
+        return waiting + networks + fusing + self.codebook.latency(family)
 
     @property
     def memories(self) -> dict[str, RamShape]:
@@ -146,34 +177,38 @@ class SymbolOutput(wiring.Component):
                 m.d.sync += [second.eq(~second), held.eq(phase)]
             m.d.comb += [bundler.i.valid.eq(valid & second), bundler.i.p.eq(Cat(held, phase))]
         else:
-            m.submodules.bundler = bundler = Bundler(shape.fuser, family=self._family)
+            m.submodules.bundler = bundler = Bundler(shape.bundler, family=self._family)
             m.d.comb += [bundler.i.valid.eq(valid), bundler.i.p.eq(phase)]
         return bundler.i.ready, bundler.o
 
 
 class Bridge(wiring.Component):
-    """A forward network, a reverse network, and then what the symbol's `mode` asks for.
+    """Forward networks, their fusion, a reverse network, and then what the sample's `mode` asks for.
 
         CLASSIFY  `o` gives the row of the codebook that is nearest to the result.
         GENERATE  `symbol` gives the result itself, with `last` high on its last phase.
         FUSE      the networks are skipped, and `symbol` gives one bundle per `blocks` phases.
 
-    Ports: `i` takes `dim` phases, one per word. `forward`, `reverse` and `distances` show what
-    each stage gives. `load` writes the weights and the codebook, while no symbol is in the core.
-    Throughput: one symbol per `shape.cycles`.
+    Ports: `i` takes `dim` phases for each source in turn, one per word, even if it is `absent`.
+    `forward`, `reverse` and `distances` show the fused symbol and what the later stages give. `load`
+    writes the weights and the codebook, while no symbol is in the core.
+    Throughput: one sample per `shape.cycles`.
     """
 
     def __init__(
         self, shape: BridgeShape, *, images: Mapping[str, Image], family: Family = GENERIC
     ) -> None:
         self._forward = PhasorNetwork(*shape.layers[:2], images=images, family=family)
+        self._fuser = (
+            Fuser(shape.fuser, dim=shape.dim, family=family) if shape.sources > 1 else None
+        )
         self._reverse = PhasorNetwork(*shape.layers[2:], images=images, family=family)
         self._codebook = Codebook(shape.codebook, images=images, family=family)
         self._output = SymbolOutput(shape, family=family)
         shown = Out(stream.Signature(data.StructLayout({"phase": shape.bits}), always_ready=True))
         super().__init__(
             {
-                "i": In(phase_stream(shape.bits)),
+                "i": self._forward.signature.members["i"],
                 "o": self._codebook.signature.members["o"],
                 "symbol": self._output.signature.members["o"],
                 "forward": shown,
@@ -192,11 +227,16 @@ class Bridge(wiring.Component):
         for part in (forward, reverse, codebook):
             wiring.connect(m, wiring.flipped(self.load), part.load)
         wiring.connect(m, wiring.flipped(self.i), forward.i)
-        wiring.connect(m, forward.o, reverse.i)
+        fused = forward.o
+        if self._fuser:
+            m.submodules.fuser = fuser = self._fuser
+            wiring.connect(m, forward.o, fuser.i)
+            fused = fuser.o
+        wiring.connect(m, fused, reverse.i)
         wiring.connect(m, codebook.o, wiring.flipped(self.o))
         wiring.connect(m, codebook.distances, wiring.flipped(self.distances))
         wiring.connect(m, output.o, wiring.flipped(self.symbol))
-        for shown, source in ((self.forward, forward.o), (self.reverse, reverse.o)):
+        for shown, source in ((self.forward, fused), (self.reverse, reverse.o)):
             m.d.comb += [shown.valid.eq(source.valid & source.ready), shown.p.eq(source.p.phase)]
 
         m.d.comb += [codebook.i.p.eq(reverse.o.p.phase), output.i.p.eq(reverse.o.p)]

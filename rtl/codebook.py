@@ -105,6 +105,11 @@ class CodebookShape(SymbolShape):
     def memories(self) -> dict[str, RamShape]:
         return {"codebook": RamShape(4, self.lanes * self.bits, self.rows * self.replay.words)}
 
+    def latency(self, family: Family) -> int:
+        """Cycles from a lone symbol's last word to its match."""
+        summed = self.replay.tail + self.replay.latency + self.pipeline(family)
+        return summed + argmin_latency(self.rows, 1) + SkidQueue.latency
+
     def images(self, rows: NDArray[np.integer]) -> dict[str, Image]:
         return {"codebook": to_bits(fold(rows, 1, self.lanes), self.bits)}
 
@@ -123,7 +128,7 @@ class Codebook(wiring.Component):
         self._shape, self._images, self._family = shape, images, family
         self._summed = shape.replay.latency + shape.pipeline(family)
         self._pipeline = self._summed + argmin_latency(shape.rows, 1)
-        self.latency = shape.replay.tail + self._pipeline + SkidQueue.latency
+        self.latency = shape.latency(family)
         distances = data.StructLayout({"rows": shape.result["distance"].shape})
         super().__init__(
             {

@@ -17,6 +17,9 @@ from hdloom.rtl.ram import LOAD, Image, Ram, RamBank, RamShape, fold, to_bits
 from hdloom.rtl.replay import Replay, ReplayShape
 from hdloom.rtl.skid import Queue, SkidQueue
 
+_MARGIN = 8
+"""Phases that may still reach a queue after it has been seen to be full."""
+
 
 class Mode(IntEnum):
     """What a Bridge core does with a symbol."""
@@ -26,9 +29,14 @@ class Mode(IntEnum):
     FUSE = 2
 
 
-def phase_stream(bits: int) -> stream.Signature:
-    """A symbol, a phase at a time, with the same `mode` on every word."""
-    return stream.Signature(data.StructLayout({"phase": bits, "mode": range(len(Mode))}))
+def command_layout(sources: int) -> data.StructLayout:
+    """What to do with the symbols of so many blocks. Bit n of `absent` leaves that of block n out."""
+    return data.StructLayout({**({"absent": sources} if sources > 1 else {}), "mode": Mode})
+
+
+def phase_stream(bits: int, sources: int = 1) -> stream.Signature:
+    """A symbol from each of the `sources`, a phase at a time, with the same command on every word."""
+    return stream.Signature(data.StructLayout({"phase": bits, **command_layout(sources).members}))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +45,8 @@ class LayerShape(BundlerShape):
 
     weight_bits: int
     outputs: int
+    sources: int = 1
+    """So many blocks take turns to give it a symbol, and each has weights of its own."""
     name: str
     number: int
     """Of its weight memory."""
@@ -50,13 +60,16 @@ class LayerShape(BundlerShape):
 
     @property
     def weights(self) -> RamShape:
-        return RamShape(
-            self.number, self.lanes * self.weight_bits, self.outputs * self.replay.words, self.spram
-        )
+        depth = self.sources * self.outputs * self.replay.words
+        return RamShape(self.number, self.lanes * self.weight_bits, depth, self.spram)
+
+    def latency(self, family: Family) -> int:
+        """Cycles from a lone symbol's last phase in to its last phase out."""
+        return self.replay.tail + self.replay.latency + self.pipeline(family) + SkidQueue.latency
 
     def image(self, weights: NDArray[np.integer]) -> Image:
-        """From `(outputs, inputs)` weights."""
-        return to_bits(fold(weights, 1, self.lanes), self.weight_bits)
+        """From `(sources, outputs, inputs)` weights."""
+        return to_bits(fold(weights.reshape(-1, self.inputs), 1, self.lanes), self.weight_bits)
 
 
 class PhasorLayer(wiring.Component):
@@ -70,13 +83,8 @@ class PhasorLayer(wiring.Component):
         self, shape: LayerShape, *, images: Mapping[str, Image], family: Family = GENERIC
     ) -> None:
         self._shape, self._images, self._family = shape, images, family
-        super().__init__(
-            {
-                "i": In(phase_stream(shape.bits)),
-                "o": Out(phase_stream(shape.bits)),
-                "load": In(LOAD),
-            }
-        )
+        symbols = phase_stream(shape.bits, shape.sources)
+        super().__init__({"i": In(symbols), "o": Out(symbols), "load": In(LOAD)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -84,7 +92,8 @@ class PhasorLayer(wiring.Component):
         played = shape.replay.latency
         done = played + shape.pipeline(family)
         rams = RamBank(m, {shape.name: shape.weights}, self._images, self.load, family)
-        m.submodules.replay = replay = Replay(shape.replay, tags=len(Mode), family=family)
+        commands = 1 << command_layout(shape.sources).size
+        m.submodules.replay = replay = Replay(shape.replay, tags=commands, family=family)
         m.submodules.queue = queue = SkidQueue(
             self.o.p.shape(), pipeline=done, interval=shape.replay.words, family=family
         )
@@ -97,15 +106,16 @@ class PhasorLayer(wiring.Component):
         m.d.comb += [
             replay.go.eq(queue.go),
             queue.i.valid.eq(at[done].valid & at[done].last_word),
-            queue.i.p.phase.eq(cordic.phase),
-            queue.i.p.mode.eq(at[done].tag),
+            queue.i.p.eq(Cat(cordic.phase, at[done].tag)),
         ]
         return m
 
 
-def residual_depth(dim: int) -> int:
-    """A symbol in each layer and one arriving, with room for those still in the pipelines."""
-    return 1 << (3 * dim + 64).bit_length()
+def residual_depth(first: LayerShape, second: LayerShape, family: Family) -> int:
+    """Room for every phase that arrives at full rate while an earlier one is in the two layers."""
+    cycles = max(first.replay.cycles, second.replay.cycles)
+    passing = first.inputs + first.latency(family) + second.latency(family)
+    return 1 << (first.inputs * passing // cycles + 2 * _MARGIN).bit_length()
 
 
 class PhasorNetwork(wiring.Component):
@@ -113,6 +123,9 @@ class PhasorNetwork(wiring.Component):
 
     Ports: as a layer's. Each layer works on its own symbol, so the slower one sets the rate.
     """
+
+    binding = 1
+    """The cycles that it adds to its layers' latency."""
 
     def __init__(
         self,
@@ -125,7 +138,7 @@ class PhasorNetwork(wiring.Component):
         self._layers = [
             PhasorLayer(shape, images=images, family=family) for shape in (first, second)
         ]
-        self._depth = residual_depth(first.inputs)
+        self._depth = residual_depth(first, second, family)
         self._residual = Queue(first.bits, depth=self._depth, family=family)
         super().__init__(self._layers[0].signature)
 
@@ -141,7 +154,7 @@ class PhasorNetwork(wiring.Component):
         level, room, taken = Signal(range(self._depth)), Signal(), second.o.valid & second.o.ready
         m.d.sync += [
             level.eq(level + residual.i.valid - delay(m, taken, name="taken", reset=True)),
-            room.eq(level < self._depth - 8),
+            room.eq(level < self._depth - _MARGIN),
         ]
         m.d.comb += [
             self.i.ready.eq(first.i.ready & room),
@@ -157,7 +170,7 @@ class PhasorNetwork(wiring.Component):
 
         # Two words of slack keep the next block's `ready` from reaching back that far.
         change = Mux(second.o.p.mode == Mode.FUSE, 0, second.o.p.phase)
-        parts = Cat(oldest, change, second.o.p.mode)
+        parts = Cat(oldest, change, second.o.p.as_value()[len(change) :])
         m.submodules.slack = slack = fifo.SyncFIFO(width=len(parts), depth=2)
         x, change = (slack.r_data.word_select(n, len(oldest)) for n in range(2))
         m.d.comb += [
@@ -165,8 +178,7 @@ class PhasorNetwork(wiring.Component):
             slack.w_data.eq(parts),
             second.o.ready.eq(slack.w_rdy),
             self.o.valid.eq(slack.r_rdy),
-            self.o.p.phase.eq(x + change),
-            self.o.p.mode.eq(slack.r_data[2 * len(x) :]),
+            self.o.p.eq(Cat((x + change)[: len(x)], slack.r_data[2 * len(x) :])),
             slack.r_en.eq(self.o.ready),
         ]
         return m

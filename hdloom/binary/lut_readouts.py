@@ -94,6 +94,23 @@ class KeyedRows:
         return np.asarray(bipolar(rows > 0) * np.ceil(32 * np.abs(rows)).clip(min=1), np.int64)
 
 
+class FixedRows:
+    """Sums that are not trained: a row of real weights for each class."""
+
+    value: Value | None = None
+
+    def __init__(self, samples: TaskSamples, weights: Floats) -> None:
+        self._classes = _Classes(samples)
+        self._weights = weights / np.linalg.norm(weights, axis=1, keepdims=True).clip(min=1)
+
+    def errors(self, signs: Floats, batch: Indices, progress: float) -> Floats:
+        errors = self._classes.errors(self._weights @ signs / _WIRED_TEMPERATURE, batch)
+        return np.asarray(self._weights.T @ errors * np.float32(len(signs) ** 0.5))
+
+    def votes(self) -> None:
+        return None
+
+
 class ScaledCount:
     """A regression: the count of the tables that give 1, scaled, and trained on its squared error."""
 

@@ -27,8 +27,13 @@ _WORTHWHILE = 0.002
 """The gain in accuracy that justifies twice the dimensions."""
 
 
-def fit(samples: TaskSamples, quantiser: Quantiser, recipe: Recipe) -> Trained:
-    """A wired encoder, whose quantiser keeps only the features that it looks at."""
+def fit(
+    samples: TaskSamples, quantiser: Quantiser, recipe: Recipe, readout: Readout | None = None
+) -> Trained:
+    """A wired encoder, whose quantiser keeps only the features that it looks at.
+
+    It is trained for the recipe's memory, unless it is to have another `readout` of classes.
+    """
     dim, rng, count = recipe.dim, np.random.default_rng([recipe.seed, 2]), len(samples.x)
     noise = 0 if recipe.shift else _NOISE * min(1, _NOISY_SAMPLES / count)
     noise /= 1 if samples.values is None else 2
@@ -36,12 +41,11 @@ def fit(samples: TaskSamples, quantiser: Quantiser, recipe: Recipe) -> Trained:
     inputs = Inputs(
         samples.x, shape, quantiser, batch=_BATCH, shift=recipe.shift, noise=noise, rng=rng
     )
-    readout: Readout
     if samples.values is not None:
         targets, readout = samples.values[:, None], ScaledCount(samples.values, dim)
     else:
         targets = np.equal.outer(samples.groups, np.unique(samples.groups)[:64])
-        readout = (
+        readout = readout or (
             WiredCounts(samples, dim) if recipe.memory == "wired" else KeyedRows(samples, dim, rng)
         )
     layer = LutLayer(inputs.pools(dim, targets), _BATCH, rng)

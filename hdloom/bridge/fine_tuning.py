@@ -1,4 +1,4 @@
-"""Quantisation-aware fine-tuning of the two networks that classify."""
+"""Quantisation-aware fine-tuning of the networks that classify."""
 
 import math
 from collections.abc import Sequence
@@ -21,8 +21,8 @@ _NOISE = 0.15
 
 
 def fine_tune(
-    layers: Sequence[Floats],
-    symbols: Tensor,
+    layers: tuple[Floats, Floats],
+    symbols: Sequence[Tensor],
     classes: Tensor,
     codes: Tensor,
     bits: Precision,
@@ -30,8 +30,9 @@ def fine_tune(
     epochs: float,
     seed: int,
 ) -> list[Integers]:
-    """Whole-number weights for four `layers` that minimise the cross-entropy of the answer.
+    """Whole-number weights that minimise the cross-entropy of the answer, whichever blocks are present.
 
+    `layers` are the first and the second of each block's forward network, and of the label's reverse one.
     Training sees every rounding that the hardware makes, apart from the CORDIC's.
     """
     largest, amplitude = (1 << bits.weight - 1) - 1, (1 << bits.table - 1) - 1
@@ -45,20 +46,30 @@ def fine_tune(
         return straight_through(value, (value.detach() / step).round_().mul_(step))
 
     def layer(phases: Tensor, weights: Tensor) -> Tensor:
-        weights.data.clamp_(-1, 1)
         whole = rounded(weights, 1 / largest).T
         x, y = (rounded(part, 1 / amplitude) @ whole for part in (phases.cos(), phases.sin()))
         return rounded(angle(x, y), phase_step)
 
+    def network(phases: Tensor, number: int) -> Tensor:
+        return phases + layer(layer(phases, scaled[0][number]), scaled[1][number])
+
+    def fused(each: Tensor) -> Tensor:
+        """Of a random subset of the blocks, for each sample."""
+        sets = torch.randint(1, 1 << len(each), (each.shape[1], 1))
+        present = sets >> torch.arange(len(each))[:, None, None] & 1
+        x, y = ((part * present).sum(0) for part in (each.cos(), each.sin()))
+        return rounded(angle(x, y), phase_step)
+
     def loss(batch: Tensor) -> Tensor:
-        phases = symbols[batch]
-        phases = rounded(phases + _NOISE * torch.randn_like(phases), phase_step)
-        for first, second in (scaled[:2], scaled[2:]):
-            phases = phases + layer(layer(phases, first), second)
+        for weights in scaled:
+            weights.data.clamp_(-1, 1)
+        noisy = (x[batch] + _NOISE * torch.randn(len(batch), x.shape[1]) for x in symbols)
+        each = [network(rounded(x, phase_step), number) for number, x in enumerate(noisy)]
+        phases = network(fused(torch.stack(each)) if each[1:] else each[0], -1)
         logits = _SHARPNESS * similarities(phases, rounded(codes, phase_step))
         return functional.cross_entropy(logits, classes[batch])
 
     with seeded(seed):
         optimiser = torch.optim.Adam(scaled, 1e-2, fused=True)
-        minimise(loss, optimiser, samples=len(symbols), epochs=epochs, what="for fixed point")
+        minimise(loss, optimiser, samples=len(classes), epochs=epochs, what="for fixed point")
     return [np.rint(w.detach().clamp(-1, 1).numpy() * largest).astype(np.int8) for w in scaled]

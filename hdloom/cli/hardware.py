@@ -10,7 +10,7 @@ import hdloom
 from hdloom.cli import options as o
 from hdloom.cli.asking import asks_for_hardware, chosen_pins, requested
 from hdloom.cli.console import answer_lines, report, wiring_lines
-from hdloom.cli.reading import open_for, reads_data
+from hdloom.cli.reading import open_for, reads_data, takes_blocks
 
 if TYPE_CHECKING:
     from hdloom.flow.build import Built
@@ -135,6 +135,7 @@ def generate(
 
 
 @reads_data
+@takes_blocks
 @asks_for_hardware
 def simulate(
     context: Context,
@@ -237,6 +238,7 @@ def build(
 
 
 @reads_data
+@takes_blocks
 @asks_for_hardware
 def run(
     context: Context,

@@ -9,7 +9,7 @@ from typer import Argument, Context, Option
 import hdloom
 from hdloom.cli import options as o
 from hdloom.cli.console import answer_lines, report
-from hdloom.cli.reading import open_for, reading, reads_data, training_data
+from hdloom.cli.reading import open_for, reading, reads_data, takes_blocks, training_data
 from hdloom.cli.saving import before_and_after, check_model_output, held_out, limit, save_and_report
 
 
@@ -96,7 +96,7 @@ def learn(
         str | None, Option(help="Learn on the board at this port: auto finds it, or sim.")
     ] = None,
     baud: o.FoundBaud = None,
-    raw: Annotated[bool, Option("--raw", help="That board was built with --raw.")] = False,
+    raw: o.BuiltRaw = False,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
@@ -120,6 +120,7 @@ def learn(
 
 
 @reads_data
+@takes_blocks
 def predict(
     context: Context,
     model: o.ModelPath,
@@ -142,6 +143,7 @@ def predict(
 
 
 @reads_data
+@takes_blocks
 def evaluate(
     context: Context,
     model: o.ModelPath,

@@ -57,6 +57,7 @@ Folding = Annotated[
 FoundBaud = Annotated[
     int | None, Option("--baud", help="The serial link's rate, if it is not found.")
 ]
+BuiltRaw = Annotated[bool, Option("--raw", help="That board was built with --raw.")]
 Split = Annotated[
     str | None, Option("--split", help="Make a task of each group of labels: 0,1/2,3.")
 ]

@@ -24,6 +24,16 @@ _OPTIONS = {
     "missing": (list[str], "TEXT", "One more spelling of a missing value."),
 }
 
+_BLOCKS = "A Bridge network's blocks"
+Blocks = Annotated[
+    list[str] | None,
+    Option(
+        "--block",
+        metavar="NAME=DATA",
+        help="Another block's data. Repeat it for others.",
+        rich_help_panel=_BLOCKS,
+    ),
+]
 
 reads_data = sharing(
     {
@@ -36,23 +46,63 @@ reads_data = sharing(
 )
 """Gives a verb the reading options. It gets their values with `reading`."""
 
+takes_blocks = sharing(
+    {
+        "block": Blocks,
+        "as_block": Annotated[
+            str | None,
+            Option(
+                "--as", metavar="NAME", help="The block that DATA is for.", rich_help_panel=_BLOCKS
+            ),
+        ],
+    }
+)
+"""Gives a verb the options that name a Bridge network's blocks. `open_for` reads those."""
+
+
+def named_blocks(pairs: list[str] | None, *, taken: str) -> dict[str, str]:
+    """What `--block` says. No block may have the name that is `taken`."""
+    found = [pair.partition("=")[::2] for pair in pairs or ()]
+    if not all(name and source for name, source in found):
+        raise hdloom.InputError("--block takes NAME=DATA")
+    given = [taken, *(name for name, _ in found)]
+    for name in (name for name in given if given.count(name) > 1):
+        raise hdloom.InputError(f"the block {name!r} is given twice")
+    return dict(found)
+
 
 def reading(context: Context) -> dict[str, Any]:
     """The reading options that were given, as arguments for `read_data`."""
     return {name: value for name in _OPTIONS if (value := context.params[name])}
 
 
-def training_data(context: Context) -> "Dataset":
-    """A verb's data, for a new model."""
+def training_data(context: Context, source: str | None = None) -> "Dataset":
+    """A verb's data, or that of another `source`, for a new model."""
     given = context.params
     signal = bool(given.get("window") or given.get("ngram"))
     labelled = not given.get("one_class") and given.get("clusters") is None
-    return hdloom.read_data(given["data"], signal=signal, labelled=labelled, **reading(context))
+    return hdloom.read_data(
+        source or given["data"], signal=signal, labelled=labelled, **reading(context)
+    )
 
 
 def open_for(context: Context, *, labelled: bool) -> tuple["Model", "Dataset"]:
     """A verb's model, and the data to try it on."""
     given = context.params
     model = hdloom.load(given["model"])
-    labelled = model.needs_labels(given["task_id"], labelled)
-    return model, model.read_data(given["data"], labelled=labelled, part="test", **reading(context))
+    labelled = model.needs_labels(given.get("task_id"), labelled)
+    options = {"part": "test", **reading(context)}
+    if not (given["block"] or given["as_block"]):
+        return model, model.read_data(given["data"], labelled=labelled, **options)
+
+    from hdloom.models.bridge import BridgeModel  # NumPy is slow to import.
+
+    if not isinstance(model, BridgeModel):
+        raise hdloom.InputError("--block and --as need a Bridge network")
+    first = given["as_block"] or model.blocks[0]
+    sources = {first: given["data"]} | named_blocks(given["block"], taken=first)
+    blocks = {
+        name: model.block(name).read_data(source, labelled=labelled and name == first, **options)
+        for name, source in sources.items()
+    }
+    return model, model.arranged(blocks, labelled=labelled, part="test")

@@ -59,6 +59,9 @@ def _sizes(model: "Model", output: Path, samples: int) -> Part:
 
 
 def _front_end(model: "Model") -> Part:
+    if sources := getattr(model, "sources", None):
+        blocks = {name: str(block) for name, block in sources.items()}
+        return {"blocks": blocks}, [f"Block {name!r}: {text}" for name, text in blocks.items()]
     if not (part := getattr(model, "front_end", None)):
         return {}, []
     return {"front_end": part.kind}, [f"Front end {part}"]

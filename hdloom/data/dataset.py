@@ -117,7 +117,7 @@ class Dataset:
     rate: int | None = None
     """If the samples are sounds, their rows in a second."""
     framed: bool = False
-    """Whether the features are those that a model's front end has made."""
+    """Whether the features are already a model's own: its front end's, or all of its blocks'."""
 
     @classmethod
     def from_arrays(

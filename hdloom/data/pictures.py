@@ -21,6 +21,8 @@ def as_png(images: NDArray[Any], columns: int) -> bytes:
     """A grid of `(count, height, width[, colours])` images, scaled together, four pixels to one."""
     from matplotlib import image
 
+    blanks = np.full((-len(images) % columns, *images.shape[1:]), images.min())
+    images = np.concatenate([images, blanks])
     grid = images.reshape(-1, columns, *images.shape[1:]).swapaxes(1, 2)
     grid = grid.reshape(-1, columns * images.shape[2], *images.shape[3:])
     grid = ((grid - grid.min()) / (np.ptp(grid) or 1)).repeat(4, axis=0).repeat(4, axis=1)

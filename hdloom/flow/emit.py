@@ -83,7 +83,7 @@ def bus_shape(target: Target) -> BusShape:
         tasks=design.request.tasks,
         in_flight=(design.latency(target.family) or 8 * design.cycles) // design.cycles + 3,
         identity=int(digest(design.identity)[:8], 16),
-        learns=design.request.learns,
+        operations=design.pipeline[-1].operations,
     )
 
 

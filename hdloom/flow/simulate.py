@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdloom.cache import cached_value, source_digest
-from hdloom.data.source import Data
 from hdloom.errors import CheckFailed, InputError
 from hdloom.files import StrPath, check_writable, write_files
 from hdloom.flow.rigs import CoreRig, Rig, Trial, rig_for
@@ -19,6 +18,7 @@ from hdloom.hardware.design import Design
 from hdloom.hardware.planner import Target, plan
 from hdloom.hardware.stage import Folding
 from hdloom.models.raw import Feed
+from hdloom.models.reader import Input
 from hdloom.models.request import Subject, as_request
 from hdloom.models.scoring import Score
 from hdloom.sim.runner import Scenario
@@ -59,7 +59,7 @@ class Simulated:
 
 def simulate(
     model: Subject,
-    data: Data,
+    data: Input,
     *,
     task: ArrayLike | None = None,
     board: str | None = None,

@@ -5,9 +5,11 @@ from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar
 
+import numpy as np
 from amaranth.lib import data
 
 from hdloom.boards.toolchain import Resources, Toolchain
+from hdloom.errors import InputError
 from hdloom.golden.bits import Integers
 from hdloom.hardware.bridge_area import bridge_area
 from hdloom.hardware.stage import Folding, Inlet, Stage, Trace
@@ -15,16 +17,19 @@ from hdloom.models.bridge import BridgeModel
 from hdloom.models.request import Request
 from hdloom.rtl.bridge import Bridge, BridgeShape
 from hdloom.rtl.family import Family
-from hdloom.rtl.phasor_network import Mode
+from hdloom.rtl.phasor_network import command_layout
 from hdloom.rtl.pipeline import ceil_div
+from hdloom.rtl.ports.registers import GENERATING
 from hdloom.rtl.ram import Image
 from hdloom.sim.words import Words, words
+
+_MOST_SOURCES = 8
 
 
 class BridgeStage(Stage[BridgeModel]):
     """Each layer takes `lanes` weights per cycle, and the codebook compares `search_lanes` phases.
 
-    In place of a task, each symbol has a `Mode`. Task 0 of a model is `Mode.CLASSIFY`.
+    In place of a task, a sample says which sources are absent, if there are several, and has a `Mode`.
     """
 
     name, knobs, pace = "bridge", ("lanes", "search_lanes"), 2
@@ -34,6 +39,7 @@ class BridgeStage(Stage[BridgeModel]):
         "distances": "codebook",
         "o": "argmin",
     }
+    is_exact, operations = True, GENERATING
     usual_luts = 24_000  # A symbol is some forty times the work of a binary search.
 
     @classmethod
@@ -41,9 +47,13 @@ class BridgeStage(Stage[BridgeModel]):
         cls, request: Request[BridgeModel], before: object, *, plain: bool
     ) -> Iterator[Folding]:
         model = request.model
+        if (sources := len(model.sources)) > _MOST_SOURCES:
+            raise InputError(
+                f"a core takes up to {_MOST_SOURCES} blocks and the label, not {sources}"
+            )
         steps = [ceil_div(model.hidden, 64)] if plain else range(1, model.hidden + 1)
         for lanes in sorted({min(model.dim, ceil_div(model.hidden, n)) for n in steps}):
-            row_cycles = model.dim * ceil_div(model.hidden, lanes) // len(model.codes)
+            row_cycles = sources * model.dim * ceil_div(model.hidden, lanes) // len(model.codes)
             yield {"lanes": lanes, "search_lanes": ceil_div(model.dim, max(1, row_cycles))}
 
     @classmethod
@@ -78,11 +88,12 @@ class BridgeStage(Stage[BridgeModel]):
 
     @property
     def inlet(self) -> Inlet:
-        return Inlet("phase", range(1 << self.shape.bits), self.shape.dim, 1, self.shape.dim)
+        size = self.shape.sources * self.shape.dim
+        return Inlet("phase", range(1 << self.shape.bits), size, 1, size)
 
     @property
     def command(self) -> data.StructLayout:
-        return data.StructLayout({"mode": Mode})
+        return command_layout(self.shape.sources)
 
     @property
     def result(self) -> data.StructLayout:
@@ -92,12 +103,10 @@ class BridgeStage(Stage[BridgeModel]):
     def spram_choices(self) -> list[str]:
         return ["weights"]
 
-    def latency(self, family: Family) -> None:
-        return None
-
     def images(self) -> dict[str, Image]:
         golden = self.model.golden
-        return self.shape.images([*golden.forward, *golden.reverse], golden.codebook.rows)
+        forward = (np.stack(layers) for layers in zip(*golden.forwards, strict=True))
+        return self.shape.images([*forward, *golden.reverse], golden.codebook.rows)
 
     def block(self, family: Family) -> Bridge:
         return Bridge(self.shape, images=self.images(), family=family)
@@ -106,7 +115,7 @@ class BridgeStage(Stage[BridgeModel]):
         return bridge_area(self.shape, chip)
 
     def golden(self, trace: Trace, tasks: Integers) -> dict[str, Words]:
-        steps = self.model.golden.classify(trace["inputs"])
+        steps = self.model.golden.classify(trace["inputs"], tasks)
         return {
             "forward": words(phase=steps.fused.ravel()),
             "reverse": words(phase=steps.decoded.ravel()),

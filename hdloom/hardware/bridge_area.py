@@ -7,21 +7,48 @@ from hdloom.hardware import area
 from hdloom.rtl.bridge import BridgeShape
 from hdloom.rtl.bundler import BundlerShape
 from hdloom.rtl.codebook import CodebookShape
+from hdloom.rtl.lfsr import DEGREE
 from hdloom.rtl.phasor_network import LayerShape, residual_depth
+from hdloom.rtl.projector import ProjectorShape
 
 
 def bridge_area(shape: BridgeShape, chip: Toolchain) -> Resources:
-    residual = area.memory(chip, shape.bits, residual_depth(shape.dim)).plus(
-        area.logic(chip, luts=60, paired=70)
-    )
-    fuser = area.logic(chip, luts=40 + 4 * shape.bits, paired=25 + 2 * shape.bits)
-    if shape.blocks > 2:
-        fuser = fuser.plus(_bundler_area(shape.fuser, chip))
-    return fuser.plus(
-        residual,
-        residual,
-        _codebook_area(shape.codebook, chip),
+    networks = zip(shape.layers[::2], shape.layers[1::2], strict=True)
+    output = area.logic(chip, luts=40 + 4 * shape.bits, paired=25 + 2 * shape.bits)
+    return output.plus(
+        *(_residual_area(first, second, chip) for first, second in networks),
         *(_layer_area(layer, chip) for layer in shape.layers),
+        _codebook_area(shape.codebook, chip),
+        *[_fuser_area(shape, chip), _bundler_area(shape.bundler, chip)]
+        if shape.sources > 1
+        else [],
+    )
+
+
+def projector_area(shape: ProjectorShape, chip: Toolchain) -> Resources:
+    pipeline, tag = shape.pipeline(chip.family), area.index_bits(shape.tasks)
+    return area.replay(chip, shape.replay).plus(
+        area.kernel(chip, shape.lanes),
+        area.adder(chip, shape.inputs.bit_length()),
+        area.ram(chip, shape.memories["lines"]),
+        area.tree(chip, shape.heights),
+        area.logic(chip, paired=max(shape.lanes, DEGREE) + sum(shape.heights), ffs=tag * pipeline),
+        area.queue(chip, shape.bits + tag, pipeline, shape.replay.words),
+    )
+
+
+def _residual_area(first: LayerShape, second: LayerShape, chip: Toolchain) -> Resources:
+    queue = area.memory(chip, first.bits, residual_depth(first, second, chip.family))
+    return queue.plus(area.logic(chip, luts=60, paired=70))
+
+
+def _fuser_area(shape: BridgeShape, chip: Toolchain) -> Resources:
+    address = shape.dim.bit_length()
+    waiting = area.memory(chip, shape.bits, 1 << address).plus(area.logic(chip, paired=3 * address))
+    return _bundler_area(shape.fuser, chip).plus(
+        *[waiting] * (shape.sources - 1),
+        area.logic(chip, paired=address + 10, ffs=shape.sources * (shape.bits + 2)),
+        area.queue(chip, shape.bits + 2, shape.fuser.pipeline(chip.family), 1),
     )
 
 

@@ -19,6 +19,7 @@ from hdloom.models.request import Request
 from hdloom.rtl.family import Family
 from hdloom.rtl.learner import REPORT, TICKET_BITS, Learner, LearnerShape, Operation
 from hdloom.rtl.learning_classifier import LearningClassifier
+from hdloom.rtl.ports.registers import LEARNING
 from hdloom.rtl.ram import COLUMN_BITS, Image, RamShape
 from hdloom.sim.words import Words, words
 
@@ -27,6 +28,7 @@ class LearnerStage(SearchStage):
     """It has room for the request's `capacity`, and starts from what the model knows."""
 
     is_exact = False
+    operations = LEARNING
     training_memories = ("cells",)
 
     @classmethod

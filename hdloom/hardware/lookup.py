@@ -13,6 +13,7 @@ from hdloom.hardware.record import RecordStage
 from hdloom.hardware.search import SearchStage
 from hdloom.hardware.stage import Stage
 from hdloom.hardware.stored import StoredEncoderStage
+from hdloom.hardware.symbols import SymbolsStage
 from hdloom.hardware.unknown import PrototypeStage, UnknownStage
 from hdloom.hardware.wired import WiredClassifierStage, WiredEncoderStage
 from hdloom.models.binary import BinaryModel
@@ -28,7 +29,7 @@ _ENCODERS: dict[type, type[Stage[Any]]] = {
 def stage_kinds(request: Request[Any]) -> list[type[Stage[Any]]]:
     """The chain of stages that does what a request asks."""
     if not isinstance(model := request.model, BinaryModel):
-        return [BridgeStage]
+        return [BridgeStage, SymbolsStage] if request.raw else [BridgeStage]
     kinds: list[type[Stage[Any]]] = [WiredClassifierStage]
     if not isinstance(model.memory, WiredMemory):
         encoder = _ENCODERS[type(model.encoder)]

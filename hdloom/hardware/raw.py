@@ -29,12 +29,12 @@ from hdloom.rtl.raw.window import BelowPeak, Window, window_depth
 from hdloom.rtl.raw.words import Gain, Gather
 from hdloom.sim.words import Words, words
 
-_READINGS = range(-FULL_SCALE, FULL_SCALE)
+READINGS = range(-FULL_SCALE, FULL_SCALE)
 _SLACK = 12
 """Cycles for the registers between its steps."""
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def _arithmetic(raw: RawPath) -> Arithmetic | None:
     """Every candidate folding of a model shares this."""
     if not (front := raw.front_end):
@@ -62,7 +62,7 @@ class RawShape:
 
 
 class RawStage(Stage[BinaryModel]):
-    """A sample is a hop of a signal, or a row of a table. It enters one reading at a time."""
+    """A sample is a hop of a signal, or a row of a table."""
 
     name, leads, pace = "raw", True, 2
     knobs: ClassVar[tuple[str, ...]] = ()
@@ -80,6 +80,11 @@ class RawStage(Stage[BinaryModel]):
         return self.request.raw
 
     @property
+    def lanes(self) -> int:
+        """Readings in a word. There can be several only if they go straight to the quantiser."""
+        return self.folding.get("readings", 1)
+
+    @property
     def arithmetic(self) -> Arithmetic | None:
         return _arithmetic(self.path)
 
@@ -93,9 +98,11 @@ class RawStage(Stage[BinaryModel]):
     @cached_property
     def shape(self) -> RawShape:
         raw, front, onward = self.path, self.path.front_end, self.before[0].inlet
-        values, kept = _READINGS, np.zeros(front.features if front else raw.channels, bool)
+        values, kept = READINGS, np.zeros(front.features if front else raw.channels, bool)
         kept[slice(None) if raw.quantiser.kept is None else raw.quantiser.kept] = True
-        cycles = [raw.hop * self.row_cycles, onward.words * onward.beat]
+        cycles = [
+            each // self.lanes for each in (raw.hop * self.row_cycles, onward.words * onward.beat)
+        ]
         cycles += [max(span) + 1 for span in (raw.row_window, raw.feature_window) if span]
         if front and self.arithmetic:
             features = range(-front.depth, 1) if front.relative else self.arithmetic.feature
@@ -103,13 +110,15 @@ class RawStage(Stage[BinaryModel]):
             rows = front.rows * front.frames if raw.row_window else raw.hop
             cycles += [rows * row_cycles(self.arithmetic), 2 * front.features * front.relative]
         levels = raw.quantiser.levels
-        quantiser = QuantiserShape(values=values, kept=tuple(kept.tolist()), levels=levels)
+        quantiser = QuantiserShape(
+            values=values, kept=tuple(kept.tolist()), levels=levels, lanes=self.lanes
+        )
         return RawShape(quantiser, tuple(cycles))
 
     @property
     def inlet(self) -> Inlet:
         size = self.path.hop * self.path.channels
-        return Inlet("reading", _READINGS, size, 1, size)
+        return Inlet("reading", READINGS, size, self.lanes, size)
 
     @property
     def sizes(self) -> dict[str, object]:
@@ -156,12 +165,18 @@ class RawStage(Stage[BinaryModel]):
 
     def block(self, family: Family, command: data.StructLayout | None = None) -> Prelude:
         """It passes on the `command` of the core after it, unless another is given."""
-        onward = self.before[0].inlet
+        onward, lanes = self.before[0].inlet, self.lanes
         rows = onward.size // onward.row_length
         return Prelude(
             dict(self._steps(family)),
             Quantiser(self.shape.quantiser, images=self.images(), family=family),
-            Gather(onward.bits, beat=onward.beat, row=onward.row_length, rows=rows),
+            Gather(
+                lanes * onward.bits,
+                beat=onward.beat // lanes,
+                row=onward.row_length // lanes,
+                rows=rows,
+            ),
+            reading=self.inlet.word,
             words=self.inlet.words,
             in_flight=self._in_flight(family),
             command=command or self.before[-1].command,
@@ -179,7 +194,7 @@ class RawStage(Stage[BinaryModel]):
             area.index_bits(n) + 4 for n in (self.inlet.words, onward.beat, onward.words)
         )
         commands = self.before[-1].command.size * self._in_flight(chip.family)
-        return area.queue(chip, shape.steps, shape.pipeline, 1).plus(
+        return area.queue(chip, shape.lanes * shape.steps, shape.pipeline, 1).plus(
             *(area.ram(chip, ram).plus(search) for ram in shape.memories.values()),
             area.logic(chip, paired=counters + onward.word_bits, luts=20 + commands, ffs=commands),
             area.logic(chip, paired=16 * (raw.gain is not None) * (1 + min(raw.channels, 4))),

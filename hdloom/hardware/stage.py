@@ -15,6 +15,7 @@ from hdloom.models.request import M, Request
 from hdloom.rtl.chain import Chain
 from hdloom.rtl.family import Family
 from hdloom.rtl.pipeline import ceil_div, index
+from hdloom.rtl.ports.registers import Operations
 from hdloom.rtl.ram import Image, RamShape, fold, to_bits
 from hdloom.sim.words import Words
 
@@ -44,6 +45,11 @@ class Inlet(NamedTuple):
     @property
     def word_bits(self) -> int:
         return self.beat * self.bits
+
+    @property
+    def word(self) -> Shape:
+        """The shape of a word: that of a number if it has only one, and otherwise unsigned."""
+        return Shape.cast(self.values if self.beat == 1 else self.word_bits)
 
     @property
     def words(self) -> int:
@@ -82,6 +88,8 @@ class Stage(ABC, Generic[M]):
     """The most LUTs to spend on a core that has it, unless the user asks for more."""
     training_memories: ClassVar[tuple[str, ...]] = ()
     """Those that are there only for learning."""
+    operations: ClassVar[Operations | None] = None
+    """What a core that ends with it can do on a bus, apart from classifying."""
 
     request: Request[M]
     folding: Folding

@@ -25,7 +25,7 @@ from hdloom.rtl.wired_encoder import Comparison, Lut, WiredEncoder, WiredEncoder
 from hdloom.sim.words import Words, words
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def _wiring(encoder: golden.WiredEncoder, features: int, levels: int) -> Wiring:
     """Every candidate folding of a model shares this."""
     pins = zip(encoder.features.tolist(), encoder.thresholds.tolist(), strict=True)

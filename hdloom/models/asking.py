@@ -9,6 +9,7 @@ import numpy as np
 from hdloom.errors import InputError, check_range
 from hdloom.golden.quantiser import Quantiser
 from hdloom.models.binary import BinaryModel
+from hdloom.models.bridge import BridgeModel
 from hdloom.models.model import Model
 from hdloom.models.raw import RawPath
 from hdloom.models.request import Request, Subject, as_request
@@ -58,8 +59,9 @@ def _window(model: Model) -> tuple[int, int]:
 
 
 def raw_path(model: Model, sensor: Sensor | None = None) -> RawPath:
-    if not isinstance(model, BinaryModel):
-        raise InputError("--raw and --sensor need a binary model")
+    if isinstance(model, BridgeModel):
+        return RawPath.joined([raw_path(each.extractor) for each in model.bit_projections()])
+    assert isinstance(model, BinaryModel)
     if not isinstance(model.quantiser, Quantiser):
         raise InputError("--raw and --sensor take numbers, and this model takes text")
     steps, channels = _window(model)
@@ -76,6 +78,8 @@ def raw_path(model: Model, sensor: Sensor | None = None) -> RawPath:
 
 def _sensor(asked: Request[Any], name: str, rate: int | None) -> Sensor:
     model, part = asked.model, find_part(name)
+    if isinstance(model, BridgeModel):
+        raise InputError("--sensor needs a binary model; a Bridge network takes readings by --raw")
     if model.schema.target == "value":
         raise InputError("--sensor reports events, and a regression has none; use --raw")
     if len(model.schema.tasks) > 1:

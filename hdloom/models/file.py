@@ -16,7 +16,8 @@ from hdloom.files import StrPath, check_writable
 
 FORMAT_VERSION = 3
 """Each version only adds to the one before. 2 has the kind `sequence` and the array `kept`; 3 has
-`bounds`, each task's clusters, front ends, wired parts, heads, and more about a table's columns."""
+`bounds`, each task's clusters, front ends, wired parts, heads, a schema for each block of a Bridge
+network, and more about a table's columns."""
 
 _SIGNATURE = b'"__metadata__":{"hdloom":'
 
@@ -67,6 +68,16 @@ def read(path: StrPath) -> tuple[str, Stored]:
     if not intact:
         raise InputError(f"{path} is damaged: its checksum does not match")
     return kind, stored
+
+
+def with_prefix(prefix: str, stored: Mapping[str, Any]) -> Stored:
+    """What a part stores, under names that no other part has."""
+    return {prefix + name: value for name, value in stored.items()}
+
+
+def under(prefix: str, stored: Stored) -> Stored:
+    """The inverse of `with_prefix`."""
+    return {name.removeprefix(prefix): v for name, v in stored.items() if name.startswith(prefix)}
 
 
 def require_shapes(arrays: Stored, **shapes: tuple[int, ...]) -> None:

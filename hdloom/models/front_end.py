@@ -100,15 +100,20 @@ class FrontEnd:
         features = found[which].reshape(len(starts), -1)
         return raw.below_peak(features, self.depth) if self.relative else features
 
-    def shaped(self, data: Dataset, stride: int, *, training: bool) -> Dataset:
-        """A signal in any form, as samples of features."""
-        if data.framed:
-            return data
+    def signal(self, data: Dataset, stride: int, *, training: bool) -> Signal:
+        """A signal in any form, cut into this front end's windows."""
         if data.rate and self.rate and data.rate != self.rate:
             raise InputError(f"the model takes sound at {self.rate:,} Hz, not {data.rate:,} Hz")
         signal = cut(data, (self.steps, self.channels), stride, one_label=training)
         if self.rate and not data.rate and 0 < np.abs(signal.rows).max() <= 1:
             raise InputError("the model takes sound as 16-bit readings; multiply these by 32,768")
+        return signal
+
+    def shaped(self, data: Dataset, stride: int, *, training: bool) -> Dataset:
+        """A signal in any form, as samples of features."""
+        if data.framed:
+            return data
+        signal = self.signal(data, stride, training=training)
         x = self.augmented(signal, signal.starts) if training else self(signal.rows, signal.starts)
         windows = signal.windows[np.arange(len(x)) % len(signal.starts)]
         return replace(windows, x=x, sample_shape=(self.features,), framed=True)

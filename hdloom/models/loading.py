@@ -32,9 +32,8 @@ def load(path: StrPath) -> Model:
             temperature=float(stored.get("temperature", 0)) or None,
         )
         # One sample shows whether the parts of it fit together.
-        sample = np.array([[""]]) if model.schema.is_text else model.fill[None]
         last = np.array([len(model.schema.tasks) - 1])
-        model.labels(model.outcomes(model.to_core(sample), last), last)
+        model.labels(model.outcomes(model.to_core(model.example), last), last)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} does not hold a model that this hdloom knows") from error
     return model

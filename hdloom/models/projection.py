@@ -1,4 +1,4 @@
-"""From a block's input to a symbol in radians, and back. All of this runs on the host."""
+"""From a block's input to a symbol in radians, and back, in floating point on the host."""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,13 +7,26 @@ from typing import Self
 
 import numpy as np
 
-from hdloom.golden import lfsr
-from hdloom.golden.bits import Floats, Numbers, batches, bipolar
+from hdloom.golden import lfsr, phasor
+from hdloom.golden.bits import Floats, Integers, Numbers, batches, bipolar
 from hdloom.models.extractor import Extractor
 
 SIGMAS = 6
 """Standard deviations of a projection in half a turn."""
-_COMPONENTS, _SYMBOL_NOISE = 64, 0.4
+STUDIED = 4000
+"""Samples to which a projection is fitted."""
+SYMBOL_NOISE = 0.4
+"""Radians by which a network's symbols are taken to be off, when they are decoded."""
+_COMPONENTS = 64
+
+
+def principal_components(centred: Floats) -> Floats:
+    """The main ways in which samples vary, each as long as its standard deviation."""
+    from sklearn.utils.extmath import randomized_svd  # Slow to import, and only for training.
+
+    count = min(_COMPONENTS, *centred.shape)
+    _, lengths, directions = randomized_svd(centred, count, random_state=0)
+    return np.asarray(lengths[:, None] / len(centred) ** 0.5 * directions, np.float32)
 
 
 @dataclass(frozen=True)
@@ -29,7 +42,7 @@ class Projection:
     sigma: Floats
     """For each dimension of the symbol."""
     components: Floats
-    """The main ways in which the scaled features vary, each as long as its standard deviation."""
+    """The `principal_components` of the scaled features."""
     extractor: Extractor | None = None
 
     @classmethod
@@ -37,19 +50,13 @@ class Projection:
         cls, features: Numbers, dim: int, rng: np.random.Generator, extractor: Extractor | None
     ) -> Self:
         """An extractor's features share one unit. Others are each scaled by their own spread."""
-        from sklearn.utils.extmath import randomized_svd  # Slow to import, and only for training.
-
-        sample = features[rng.permutation(len(features))[:4000]].astype(np.float32)
+        sample = features[rng.permutation(len(features))[:STUDIED]].astype(np.float32)
         spread = sample.std(axis=0)
         scale = np.ones_like(spread) if extractor else np.where(spread > 0, spread, 1)
         if not extractor:  # A feature that hardly ever varies must not swamp the rest when it does.
             scale = np.maximum(scale, np.abs(sample - sample.mean(axis=0)).max(axis=0) / 4)
         seed = int(rng.integers(1, 2**lfsr.DEGREE))
-        centred = (sample - sample.mean(axis=0)) / scale
-        _, lengths, directions = randomized_svd(
-            centred, min(_COMPONENTS, *centred.shape), random_state=0
-        )
-        components = (lengths[:, None] / len(sample) ** 0.5 * directions).astype(np.float32)
+        components = principal_components((sample - sample.mean(axis=0)) / scale)
         unscaled = cls(
             seed, sample.mean(axis=0), scale, np.ones(dim, np.float32), components, extractor
         )
@@ -82,13 +89,16 @@ class Projection:
     def encode(self, x: Numbers) -> Floats:
         return self.from_features(self.extractor.encode(x) if self.extractor else x)
 
+    def phases(self, x: Numbers, bits: int) -> Integers:
+        return phasor.from_radians(self.encode(x), bits)
+
     def decode(self, symbols: Floats) -> Floats:
         """The likeliest input, given that a network's symbol is a little noisy.
 
         The plain pseudo-inverse would amplify that noise, and lose what the projection cannot see.
         """
         images = np.pi * (self.components @ self._matrix) / (SIGMAS * self.sigma)
-        gram = images @ images.T + _SYMBOL_NOISE**2 * np.eye(len(images))
+        gram = images @ images.T + SYMBOL_NOISE**2 * np.eye(len(images))
         amounts = np.linalg.solve(gram, images @ wrapped(symbols).T).T
         features = np.asarray(amounts @ self.components * self.scale + self.centre, np.float32)
         return self.extractor.decode(features) if self.extractor else features

@@ -1,7 +1,7 @@
 """A model's first steps in integers, for a chip that takes readings and does the host's share itself."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -55,6 +55,8 @@ class RawPath:
     front_end: FrontEnd | None
     quantiser: Quantiser
     """With whole cut points. Without a front end, it is for one row."""
+    blocks: tuple["RawPath", ...] = ()
+    """For a Bridge network, the paths among which it shares out each row. It has no steps itself."""
 
     @classmethod
     def of(
@@ -85,6 +87,13 @@ class RawPath:
         is_needed = (gain != [[0], [1]]).any()
         whole_cuts = Quantiser(np.floor(cuts), quantiser.kept)
         return cls(steps, hop, scaling, full[0], gain if is_needed else None, front_end, whole_cuts)
+
+    @classmethod
+    def joined(cls, blocks: Sequence["RawPath"]) -> Self:
+        """A path whose row is a whole sample of each of `blocks`, end to end."""
+        scaling = np.hstack([np.tile(each.scaling, each.steps) for each in blocks])
+        fill = np.hstack([np.tile(each.fill, each.steps) for each in blocks])
+        return cls(1, 1, scaling, fill, None, None, Quantiser(np.empty((0, 1))), tuple(blocks))
 
     @property
     def channels(self) -> int:

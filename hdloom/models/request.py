@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from hdloom.data.dataset import Dataset
 from hdloom.data.signals import cut
-from hdloom.data.source import Data
 from hdloom.golden.bits import Integers, batches
 from hdloom.models.model import Model
 from hdloom.models.raw import Feed, RawPath
+from hdloom.models.reader import Input
 from hdloom.models.sensors import Sensor
 
 M = TypeVar("M", bound=Model)
@@ -43,9 +43,9 @@ class Request(Generic[M]):
     @property
     def tasks(self) -> int:
         """How many tasks the hardware tells apart."""
-        return self.capacity[0] if self.capacity else len(self.model.schema.tasks)
+        return self.capacity[0] if self.capacity else self.model.core_tasks
 
-    def read(self, x: ArrayLike | Data, task: ArrayLike | None, *, labelled: bool) -> Samples:
+    def read(self, x: Input, task: ArrayLike | None, *, labelled: bool) -> Samples:
         data = self.model.arranged(x, labelled=self.model.needs_labels(task, labelled), part="test")
         return Samples(*self.model.read(data, task, labelled=labelled), data)
 
@@ -57,8 +57,8 @@ class Request(Generic[M]):
             yield from path.feeds(signal._replace(windows=signal.windows[chosen]), tasks)
             return
         for batch in batches(len(data), max(cost, self.model.width)):
-            inputs = (path.readings if path else self.model.to_core)(data.x[batch])
-            yield Feed(inputs, tasks[batch], np.arange(len(inputs)))
+            inputs = (path.readings if path else self.model.to_core)(x := data.x[batch])
+            yield Feed(inputs, self.model.tasks_for_core(x, tasks[batch]), np.arange(len(inputs)))
 
 
 Subject = Model | Request[Any]

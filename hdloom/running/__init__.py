@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hdloom import defaults
-from hdloom.data.source import Data
 from hdloom.flow.emit import link_verilog
 from hdloom.flow.simulators import open_harness
 from hdloom.golden.bits import Integers
 from hdloom.hardware.planner import Target, plan
+from hdloom.models.reader import Input
 from hdloom.models.request import Subject, as_request
 from hdloom.rtl.ports.uart import MIN_CYCLES_PER_BIT
 from hdloom.running.driver import Driver, Port, answers
@@ -28,7 +28,7 @@ _BAUDS = defaults.BAUD, 12_000_000, 115_200, 6_000_000, 1_000_000
 
 def run(
     model: Subject,
-    data: ArrayLike | Data,
+    data: Input,
     *,
     port: str = "auto",
     task: ArrayLike | None = None,

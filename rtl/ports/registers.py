@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum, IntFlag
+from typing import NamedTuple
 
 from amaranth import Cat, Const, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import data, stream, wiring
@@ -35,15 +36,40 @@ class Register(Enum):
         "read",
         "last << 15 | sum << 8 | counter; all ones after a lesson of the wrong length",
     )
+    MODE = 13, "read, write", "0 to classify, 1 to generate, 2 to fuse; refused unless IDLE"
+    SYMBOL = (
+        14,
+        "read",
+        "A phase, then a bit if it cancelled, then one if it is the last; "
+        "all ones at the end, after a sample of the wrong length",
+    )
 
     def __init__(self, number: int, access: str, meaning: str) -> None:
         self.number, self.access, self.meaning = number, access, meaning
 
 
+class Operations(NamedTuple):
+    """What a core can do apart from classifying, to a sample that comes through the registers."""
+
+    order: Register
+    fields: tuple[str, ...]
+    """Those of the core's input that the bytes of that register fill."""
+    answer: Register
+    stream: str
+    """The core's output that `answer` shows. A word with `last` high ends each sample's."""
+
+
+LEARNING = Operations(
+    Register.LESSON, ("operation", "label", "last_row"), Register.REPORT, "report"
+)
+GENERATING = Operations(Register.MODE, ("mode",), Register.SYMBOL, "symbol")
 NUMBER_BITS = 4
-LEARNER_REGISTERS = Register.LESSON, Register.REPORT
-"""Only a core that learns has these."""
-_LESSON_FIELDS = "operation", "label", "last_row"
+
+
+def registers_with(operations: Operations | None) -> list[Register]:
+    """Those that every core has, and any that its `operations` add."""
+    shared = [each for each in Register if each.number < LEARNING.order.number]
+    return shared + ([operations.order, operations.answer] if operations else [])
 
 
 def result_numbers(result: data.StructLayout) -> dict[str, int]:
@@ -71,7 +97,7 @@ BIT_MEANINGS = {
     "IDLE": "No sample, or part of one, is in the core",
     "REGISTERS": "Once the samples under way are answered, others go through the registers",
     "FLUSH": "Writing 1 empties the core and keeps its model. A result that is on a stream stays",
-    "REPORT": "A learner's report is waiting",
+    "REPORT": "A learner's report, or a phase of a symbol, is waiting",
     "INTERRUPT": "`irq` is high while a result or a report waits in the registers",
 }
 
@@ -85,7 +111,7 @@ class BusShape:
     tasks: int
     in_flight: int
     identity: int
-    learns: bool = False
+    operations: Operations | None = None
 
     @property
     def word_bytes(self) -> int:
@@ -98,14 +124,18 @@ class BusShape:
 
 
 class _Report:
-    """A core's stream of reports, and the ticket that it next expects. With no learner it is idle."""
+    """The stream that answers a core's `operations`, and the ticket that a learner next expects."""
 
-    def __init__(self, m: Module, core: wiring.Component, flush: Value, learns: bool) -> None:
-        port = core.report if learns else stream.Signature(REPORT).create(path=("no_report",))
+    def __init__(
+        self, m: Module, core: wiring.Component, flush: Value, operations: Operations | None
+    ) -> None:
+        idle = stream.Signature(REPORT).create(path=("no_report",))
+        port = getattr(core, operations.stream) if operations else idle
         self.valid, self.ready, self.word = port.valid, port.ready, port.p
         self.ends, self.ticket = port.valid & port.ready & port.p.last, Signal(TICKET_BITS)
-        with m.If(self.ends | flush):
-            m.d.sync += self.ticket.eq(Mux(flush, 0, port.p.counter))
+        if operations is LEARNING:
+            with m.If(self.ends | flush):
+                m.d.sync += self.ticket.eq(Mux(flush, 0, port.p.counter))
 
 
 class RegisterFile(wiring.Component):
@@ -114,8 +144,8 @@ class RegisterFile(wiring.Component):
     Ports: `read_data` follows `read_number` at once. A cycle with `write` high writes the
     bytes of `write_data` that `write_bytes` selects, unless `refused` is high.
     Nothing ever waits. A sample on `i` has the task `i.task | TASK`. `o` has each field
-    of the core's result in 32 bits. A sample that comes through the registers is a lesson if `LESSON`
-    has an operation. Its answer is then in `REPORT`, and must be taken before the next sample is sent.
+    of the core's result in 32 bits. A sample that comes through the registers is not classified if
+    the core's `operations` have an order for it. Their answer must be taken before the next is sent.
     """
 
     def __init__(self, core: wiring.Component, shape: BusShape, *, streams: bool) -> None:
@@ -141,14 +171,14 @@ class RegisterFile(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        shape, flush = self._shape, Signal()
+        shape, operations, flush = self._shape, self._shape.operations, Signal()
         m.submodules.whole = whole = ResetInserter(flush)(self._whole)
         m.submodules.core = core = ResetInserter(flush)(self._core)
         wanted, by_registers = (Signal(), Signal()) if self._streams else (Const(1), Const(1))
         task, address = Signal(index(shape.tasks)), Signal(ADDRESS)
         word = stream.Signature(self.i.p.shape()).create(path=("word",))
         shifted, discard, interrupts = Signal(), Signal(), Signal()
-        lesson, report = Signal(data.ArrayLayout(8, 4)), _Report(m, core, flush, shape.learns)
+        order, report = Signal(data.ArrayLayout(8, 4)), _Report(m, core, flush, operations)
         waits = (core.o.valid | report.valid) & by_registers
         last = self.write_number == Register.DATA_LAST.number
         part = Counter(m, shape.word_writes, shifted | flush, restart=last | flush, name="part")
@@ -173,9 +203,9 @@ class RegisterFile(wiring.Component):
             whole.bad.ready.eq(core.o.valid & core.o.ready | report.ends),
         ]
         m.d.sync += self.irq.eq(interrupts & waits & ~discard)
-        if shape.learns:
-            for name, byte in zip(_LESSON_FIELDS, lesson, strict=False):
-                m.d.comb += core.i.p[name].eq(Mux(by_registers, byte, 0))
+        for name, byte in zip(operations.fields if operations else (), order, strict=False):
+            m.d.comb += core.i.p[name].eq(Mux(by_registers, byte, 0))
+        if operations is LEARNING:
             m.d.comb += core.i.p.ticket.eq(report.ticket)
 
         readable = {
@@ -188,10 +218,10 @@ class RegisterFile(wiring.Component):
             **{number: self.o.p[field] for field, number in self._results.items()},
             Register.LOAD_ADDRESS.number: address,
         }
-        if shape.learns:
+        if operations:
             spoilt = whole.bad.p & whole.bad.valid & report.word.last
-            readable[Register.LESSON.number] = lesson
-            readable[Register.REPORT.number] = Mux(spoilt, NO_RESULT, report.word.as_value())
+            readable[operations.order.number] = order
+            readable[operations.answer.number] = Mux(spoilt, NO_RESULT, report.word.as_value())
         for number, value in readable.items():
             with m.If(self.read_number == number):
                 m.d.comb += self.read_data.eq(value)
@@ -227,15 +257,11 @@ class RegisterFile(wiring.Component):
                 m.d.sync += by_registers.eq(wanted)
         with m.If(written(Register.TASK, when=merged(task) < shape.tasks)):
             m.d.sync += task.eq(merged(task))
-        if shape.learns:
-            with m.If(written(Register.LESSON, when=idle)):
-                for name, byte, new in zip(
-                    _LESSON_FIELDS,
-                    lesson,
-                    lesson.shape()(merged(lesson.as_value())[:32]),
-                    strict=False,
-                ):
-                    m.d.sync += byte.eq(new[: len(core.i.p[name])])
+        if operations:
+            with m.If(written(operations.order, when=idle)):
+                new = order.shape()(merged(order.as_value())[:32])
+                for n, name in enumerate(operations.fields):
+                    m.d.sync += order[n].eq(new[n][: len(core.i.p[name])])
         with m.If(core.load.valid):
             m.d.sync += address.word.eq(address.word + 1)
         with m.If(written(Register.LOAD_ADDRESS)):

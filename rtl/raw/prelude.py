@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from itertools import pairwise
 
-from amaranth import Cat, Module
+from amaranth import Cat, Module, Shape
 from amaranth.lib import data, fifo, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -22,9 +22,9 @@ class Prelude(wiring.Component):
 
     Parameters: it holds up to `in_flight` samples.
 
-    Ports: `i` takes one signed 16-bit `reading` in a word. The `command` fields of a sample's first
-    word go out with all of its levels. `features` shows what the quantiser takes, and `load` writes
-    its cut points.
+    Ports: `i` takes a `reading`: one signed 16-bit number, or with no `steps` perhaps several. The
+    `command` fields of a sample's first word go out with all of its levels. `features` shows what the
+    quantiser takes, and `load` writes its cut points.
     """
 
     def __init__(
@@ -34,13 +34,14 @@ class Prelude(wiring.Component):
         gather: Gather,
         *,
         words: int,
+        reading: Shape = READING,
         in_flight: int,
         command: data.StructLayout,
     ) -> None:
         self._steps, self._words = {**steps, "quantiser": quantiser, "gather": gather}, words
         self._in_flight = in_flight
         feature = data.StructLayout({"value": quantiser.i.p.shape()})
-        inward = data.StructLayout({"reading": READING, **command.members})
+        inward = data.StructLayout({"reading": reading, **command.members})
         outward = data.StructLayout({"levels": len(gather.o.p), **command.members})
         super().__init__(
             {
@@ -60,7 +61,7 @@ class Prelude(wiring.Component):
             _join(m, before.o, after.i)
         wiring.connect(m, wiring.flipped(self.load), quantiser.load)
 
-        command = self.i.p.as_value()[READING.width :]
+        command = self.i.p.as_value()[len(self.i.p.reading) :]
         m.submodules.commands = commands = fifo.SyncFIFO(width=len(command), depth=self._in_flight)
         word = Counter(m, self._words, self.i.valid & self.i.ready, name="word")
         room = commands.w_rdy | ~word.first

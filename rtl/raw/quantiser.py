@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from amaranth import Cat, Const, Module, Shape, Signal
@@ -24,6 +25,12 @@ class QuantiserShape:
     values: range
     kept: tuple[bool, ...]
     levels: int
+    lanes: int = 1
+    """Features in a word. With more than one, all are kept."""
+
+    def __post_init__(self) -> None:
+        if self.lanes > 1 and (len(self.kept) % self.lanes or not all(self.kept)):
+            raise ValueError(f"these features cannot be taken {self.lanes} at a time")
 
     @property
     def steps(self) -> int:
@@ -35,13 +42,23 @@ class QuantiserShape:
         return Shape.cast(self.values)
 
     @property
+    def words(self) -> int:
+        """Of levels, for a sample."""
+        return sum(self.kept) // self.lanes
+
+    @property
+    def word(self) -> Shape:
+        return self.cut if self.lanes == 1 else Shape(self.lanes * self.cut.width)
+
+    @property
     def memories(self) -> dict[str, RamShape]:
-        """Step n chooses among 2ⁿ cut points of each feature, by the bits that are known so far."""
+        """Each lane's in turn. Step n chooses among 2ⁿ cut points, by the bits that are known so far."""
+        places = enumerate(product(range(self.lanes), range(self.steps)))
         return {
-            f"cuts{n}": RamShape(
-                _MEMORY_NUMBER, self.cut.width, sum(self.kept) << n, first_column=n
+            f"cuts{number}": RamShape(
+                _MEMORY_NUMBER, self.cut.width, self.words << n, first_column=number
             )
-            for n in range(self.steps)
+            for number, (_, n) in places
         }
 
     @property
@@ -52,15 +69,17 @@ class QuantiserShape:
         """From `(features, levels − 1)` ascending cut points. No value exceeds those that it adds."""
         spare = [(0, 0), (0, (1 << self.steps) - self.levels)]
         full = np.pad(cuts, spare, constant_values=self.values[-1])
-        gaps = (1 << self.steps - n for n in range(self.steps))
+        gaps = [1 << self.steps - n for n in range(self.steps)]
         return {
-            name: to_bits(full[:, gap // 2 - 1 :: gap].ravel(), self.cut.width)
-            for name, gap in zip(self.memories, gaps, strict=True)
+            name: to_bits(full[lane :: self.lanes, gap // 2 - 1 :: gap].ravel(), self.cut.width)
+            for name, (lane, gap) in zip(
+                self.memories, product(range(self.lanes), gaps), strict=True
+            )
         }
 
 
 class Quantiser(wiring.Component):
-    """Takes a number in every cycle, and gives how many of its feature's cut points it exceeds.
+    """Takes `lanes` numbers in every cycle, and gives how many of its feature's cut points each exceeds.
 
     Ports: `i` takes a sample's numbers in turn, and `o` gives the levels of those that are kept.
     `load` writes the cut points.
@@ -72,8 +91,8 @@ class Quantiser(wiring.Component):
         self._shape, self._images, self._family = shape, images, family
         super().__init__(
             {
-                "i": In(stream.Signature(shape.cut)),
-                "o": Out(stream.Signature(shape.steps)),
+                "i": In(stream.Signature(shape.word)),
+                "o": Out(stream.Signature(shape.lanes * shape.steps)),
                 "load": In(LOAD),
             }
         )
@@ -83,7 +102,7 @@ class Quantiser(wiring.Component):
         shape, taken = self._shape, self.i.valid & self.i.ready
         rams = RamBank(m, shape.memories, self._images, self.load, self._family)
         m.submodules.queue = queue = SkidQueue(
-            shape.steps, pipeline=shape.pipeline, interval=1, family=self._family
+            len(self.o.p), pipeline=shape.pipeline, interval=1, family=self._family
         )
         wiring.connect(m, queue.o, wiring.flipped(self.o))
         m.d.comb += self.i.ready.eq(queue.go)
@@ -91,15 +110,24 @@ class Quantiser(wiring.Component):
         if not all(shape.kept):
             place = Counter(m, len(shape.kept), taken, name="place").value
             taken &= Cat(map(Const, shape.kept)).bit_select(place, 1)
-        valid, value = delay(m, taken, name="valid", reset=True), delay(m, self.i.p, name="value")
-        level = Cat()
-        for name in shape.memories:
-            feature = Counter(m, sum(shape.kept), valid, name="feature").value
-            cut = Signal(shape.cut, name="cut")
-            m.d.comb += cut.eq(rams.read(name, Cat(level, feature)))
-            value, known = (delay(m, each, Ram.latency, name="waiting") for each in (value, level))
-            level = delay(m, Cat(value > cut, known), name="level")
-            value = delay(m, value, name="value")
+        valid, word = delay(m, taken, name="valid", reset=True), delay(m, self.i.p, name="value")
+        places = []
+        for _ in range(shape.steps):
+            places.append(Counter(m, shape.words, valid, name="feature").value)
             valid = delay(m, valid, _STEP_CYCLES, name="valid", reset=True)
-        m.d.comb += [queue.i.valid.eq(valid), queue.i.p.eq(level)]
+
+        levels, names = [], iter(shape.memories)
+        for lane in range(shape.lanes):
+            value, level = Signal(shape.cut, name="number"), Cat()
+            m.d.comb += value.eq(word.word_select(lane, shape.cut.width))
+            for place in places:
+                cut = Signal(shape.cut, name="cut")
+                m.d.comb += cut.eq(rams.read(next(names), Cat(level, place)))
+                value, known = (
+                    delay(m, each, Ram.latency, name="waiting") for each in (value, level)
+                )
+                level = delay(m, Cat(value > cut, known), name="level")
+                value = delay(m, value, name="value")
+            levels.append(level)
+        m.d.comb += [queue.i.valid.eq(valid), queue.i.p.eq(Cat(levels))]
         return m

@@ -2,8 +2,12 @@
 
 import ctypes
 import subprocess
+from contextlib import contextmanager
 
-from hdloom.flow.simulators import find_simulator
+import hdloom
+from hdloom.flow.emit import core_verilog
+from hdloom.flow.simulators import find_simulator, open_harness
+from hdloom.hardware.planner import plan
 
 OK, WRONG_CORE, NO_SUCH_TASK, BUSY, _, _, PENDING, DAMAGED, WRONG_SHAPE, NO_SUCH_CLASS, FULL = (
     range(11)
@@ -91,3 +95,12 @@ class Firmware:
     def classify(self, sample, task):
         row, *distances = self.result(sample, task)
         return self.c.hdloom_core_label(task, row).decode(), *distances
+
+
+@contextmanager
+def running(subject, folder, bus="wishbone"):
+    hdloom.generate(subject, folder, bus=bus)
+    with open_harness(core_verilog(plan(subject), bus)) as harness:
+        firmware = Firmware(folder, harness, bus)
+        assert firmware.init() == OK
+        yield firmware

@@ -17,12 +17,25 @@ from hdloom.golden.encoder import Encoder
 from hdloom.golden.heads import Unknown
 from hdloom.golden.wired import WiredEncoder, WiredMemory
 from hdloom.hardware.design import Design
+from hdloom.models.bit_projection import BitProjection
+from hdloom.models.block import Block
 from hdloom.models.bridge import BridgeModel
-from hdloom.models.projection import Projection, random_codes
+from hdloom.models.projection import random_codes
 from hdloom.rtl.family import GENERIC
 from hdloom.rtl.ice40 import ICE40
 
-KINDS = "lfsr", "ram", "planes", "text", "window", "bridge", "wired", "wired-ram", "raw"
+KINDS = (
+    "lfsr",
+    "ram",
+    "planes",
+    "text",
+    "window",
+    "bridge",
+    "wired",
+    "wired-ram",
+    "raw",
+    "bridge-raw",
+)
 
 
 def labelled(make_x, classes):
@@ -115,16 +128,20 @@ def raw_request(rng, front_end, channels, window, stride, dim, classes):
     return hdloom.request(hdloom.train(data, front_end=front_end, dim=dim, **options), raw=True)
 
 
-def bridge_model(rng, dim, hidden, bits, *, blocks=2):
-    """Untrained, with three labels and five features in each block."""
-    schema = Schema(sample_shape=(5,), tasks=(Task(name=0, labels=("a", "b", "c")),))
-    projections = {
-        f"block{n}": Projection.fit(rng.random((20, 5)), dim, rng, None) for n in range(blocks - 1)
-    }
-    sizes = (hidden, dim), (dim, hidden)
+def bridge_model(rng, dim, hidden, bits, *, blocks=2, classes=3):
+    """Untrained, with six features in each block and a random wired extractor."""
+    sources = {}
+    for n in range(blocks - 1):
+        extractor = wired_model(rng, 6, 3, 24 + 12 * (n % 2), [classes])
+        projection = BitProjection.fit(extractor, rng.random((20, 6)), dim, 0x2F6B_A1D3 + n, rng)
+        task = Task(name=0, labels=tuple(map(chr, range(ord("a"), ord("a") + classes))))
+        sources[f"block{n}"] = Block(
+            Schema(sample_shape=(6,), tasks=(task,)), extractor.fill, projection
+        )
+    sizes, first = ((hidden, dim), (dim, hidden)), sources["block0"]
     weights = tuple(rng.standard_normal((2 * blocks, *size), np.float32) for size in sizes)
-    codes = random_codes(3, dim, rng)
-    return BridgeModel(schema, np.zeros(5), projections, codes, weights, None, None, 0).at(bits)
+    codes = random_codes(classes, dim, rng)
+    return BridgeModel(first.schema, first.fill, sources, codes, weights, None, None, 0).at(bits)
 
 
 def folded(model, *folding, spram=()):
@@ -146,7 +163,7 @@ def matches(model, inputs, tasks):
     return model.memory.match(model.memory.distances(model.encoder(inputs), tasks))
 
 
-def random_design(rng):
+def random_design(rng, kind=None):
     def up_to(most, least=1):
         return int(rng.integers(least, most + 1))
 
@@ -163,11 +180,16 @@ def random_design(rng):
             folding += words(folding[-3], model.dim), up_to(len(model.unknown.prototypes))
         return folded(model, *folding)
 
-    kind = rng.choice(KINDS)
-    if kind == "bridge":
-        dim, hidden, bits = up_to(12, 2), up_to(5), (up_to(8, 2), up_to(7, 2), up_to(5, 2))
+    kind = kind or rng.choice(KINDS)
+    if kind in ("bridge", "bridge-raw"):
+        blocks, bits = max(2, up_to(4)), (up_to(8, 2), up_to(7, 2), up_to(5, 2))
+        dim, hidden = up_to(12, blocks), up_to(5)
+        model = bridge_model(rng, dim, hidden, bits, blocks=blocks)
+        folding = up_to(min(dim, hidden)), up_to(dim)
+        if kind == "bridge":
+            return kind, folded(model, *folding)
         return kind, folded(
-            bridge_model(rng, dim, hidden, bits), up_to(min(dim, hidden)), up_to(dim)
+            hdloom.request(model, raw=True), *folding, min(2, dims := up_to(6)), dims, up_to(36)
         )
     features, levels, dim, steps = up_to(40), up_to(9, 2), up_to(48), up_to(5)
     classes = [up_to(6, 2) for _ in range(up_to(3))]
@@ -201,17 +223,15 @@ def random_design(rng):
     )
 
 
-def check(seed):
+def check(seed, kind=None):
     """Run the bench, with its random idles, stalls and reset, on one design. Returns its kind."""
     rng = np.random.default_rng(seed)
-    kind, design = random_design(rng)
+    kind, design = random_design(rng, kind)
     family = rng.choice([*FAMILIES.values(), ICE40(compact=True)])
-    tasks = rng.integers(len(design.model.schema.tasks), size=6)
+    tasks = rng.integers(design.model.core_tasks, size=6)
     verilog = emit(
         lambda: design.core(family), "dut", "", (seed, design.identity, design.model.to_bytes())
     )
     run = scenario(design, off_the_rails(design, design.random_inputs(6, rng), rng), tasks)
-    if kind == "bridge":  # When a symbol is shorter than a layer's pipeline, the period can waver.
-        run = replace(run, period=None)
     assert check_with_cocotb(verilog, run, "icarus") == 5
     return kind

@@ -27,11 +27,15 @@ def bus_scenario(target, inputs, tasks):
     return replace(run, outputs=outputs, load=target.design.load_words())
 
 
-def mixed_modes(design, symbols, modes):
-    model, blocks = design.model, len(design.model.blocks)
+def mixed_modes(design, symbols, modes, absent=0):
+    model, blocks, absent = design.model, len(design.model.blocks), absent + 0 * modes
+    present = bridge.present_blocks(absent, blocks - 1, len(modes))
+    as_given = bridge.fuse_present(
+        np.stack(np.split(symbols, blocks - 1, 1)), present, model.bits.phase
+    )
     fused, decoded = (
-        np.where(modes[:, None] == Mode.FUSE, symbols, stage)
-        for stage in model.golden.translate(symbols)
+        np.where(modes[:, None] == Mode.FUSE, as_given, stage)
+        for stage in model.golden.translate(symbols, absent)
     )
     given = []
     for symbol, mode in zip(decoded, modes, strict=True):
@@ -42,12 +46,13 @@ def mixed_modes(design, symbols, modes):
         if mode != Mode.CLASSIFY:
             given.append([phases, cancelled, np.arange(len(phases)) == len(phases) - 1])
     phase, cancelled, last = np.hstack(given)
-    outputs = design.expected(symbols[modes == Mode.CLASSIFY], None) | {
+    classified, commands = modes == Mode.CLASSIFY, absent | design.commands(mode=modes)
+    outputs = design.expected(symbols[classified], absent[classified]) | {
         "forward": words(phase=fused.ravel()),
         "reverse": words(phase=decoded.ravel()),
         "symbol": words(phase=phase, cancelled=cancelled, last=last),
     }
-    return replace(scenario(design, symbols, modes), outputs=outputs, period=None)
+    return replace(scenario(design, symbols, commands), outputs=outputs, period=None)
 
 
 def lessons(design, inputs, rng):

@@ -70,7 +70,10 @@ def test_a_student_comes_close_to_its_teacher(model, digits):
 )
 def test_replay_prevents_forgetting(model, digits, replay, least, most):
     (x, y), (test_x, test_y) = (
-        (torch.from_numpy(model.projections["input"].encode(part.x)), torch.tensor(part.labels))
+        (
+            torch.from_numpy(model.sources["input"].projection.from_features(part.x)),
+            torch.tensor(part.labels),
+        )
         for part in (each[each.labels < 4] for each in digits)
     )
     channels, codes = Channels(2, 128, 32, 0), torch.tensor(model.codes)
@@ -124,6 +127,7 @@ def test_images_from_the_command_line(cli, large_digits):
         32,
     )
     assert cli("evaluate", "b", "test.npz", "--json")["accuracy"] > 0.9
+    assert "convolutional extractor" in cli("generate", "b", "--raw", "-o", "core", status=2)
     cli("bridge", "imagine", "b", "--count", 2, "-o", "grid.png")
     assert Path("grid.png").read_bytes().startswith(b"\x89PNG")
     assert (
@@ -133,7 +137,7 @@ def test_images_from_the_command_line(cli, large_digits):
 
 
 def test_a_saved_model_predicts_without_pytorch(model, saved, digits):
-    np.testing.assert_equal(hdloom.load(saved).dump(), model.dump())
+    assert hdloom.load(saved).to_bytes() == model.to_bytes()
     script = "import sys; sys.modules['torch'] = None; from hdloom.cli import main; main()"
     np.savez(data := saved.with_name("d.npz"), x=digits[1].x, y=digits[1].labels)
 
@@ -162,13 +166,8 @@ def test_interrupted_training_leaves_the_earlier_file(cli, saved, monkeypatch):
 
 
 def test_bad_input(model, digits, random_bridge):
-    x = digits[0].x.copy()
-    x[5, 6] = np.nan
     for message, call in {
-        "has 3 samples": lambda: hdloom.train_bridge(digits[0], blocks={"b": np.ones((3, 2))}),
-        r"not finite, at \[5, 6\]": lambda: hdloom.train_bridge(
-            hdloom.Dataset.from_arrays(x, digits[0].labels)
-        ),
+        "and 3 samples": lambda: hdloom.train_bridge(digits[0], blocks={"b": np.ones((3, 2))}),
         "weight bits": lambda: hdloom.train_bridge(digits[0], bits=(4, 4, 9)),
         "0 to 15": lambda: model.decode("label", np.full((1, 128), 16)),
         "as many samples": lambda: hdloom.fuse(

@@ -1,7 +1,6 @@
 """The C driver beyond one sample at a time: blobs, interrupts, signals and learning."""
 
 import ctypes
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -13,16 +12,13 @@ from firmware import (
     OK,
     PENDING,
     WRONG_SHAPE,
-    Firmware,
     compiler,
+    running,
     shell,
 )
 from sounds import hum
 
 import hdloom
-from hdloom.flow.emit import core_verilog
-from hdloom.flow.simulators import open_harness
-from hdloom.hardware.planner import plan
 
 pytestmark = pytest.mark.slow
 
@@ -31,15 +27,6 @@ def blobs(rng, labels, tasks=1, shift=0):
     y = np.arange(60 * tasks) % len(labels)
     x = rng.normal(3 * np.eye(5)[y] + shift, 1)
     return hdloom.Dataset.from_arrays(x, np.array(labels)[y], np.arange(len(y)) // 60)
-
-
-@contextmanager
-def running(subject, folder, bus="wishbone"):
-    hdloom.generate(subject, folder, bus=bus)
-    with open_harness(core_verilog(plan(subject), bus)) as harness:
-        firmware = Firmware(folder, harness, bus)
-        assert firmware.init() == OK
-        yield firmware
 
 
 def test_a_blob_brings_more_tasks_to_a_core_that_has_room(rng, tmp_path):

@@ -92,6 +92,8 @@ def test_other_kinds_of_core(
         *((wired_model, {"bus": bus}) for bus in ("axi", "wishbone", "uart")),
         (wired_model, {"board": "icebreaker"}),
         (random_bridge(8, 4, (4, 4, 4)), {"bus": "axi"}),
+        (random_bridge(4, 2, (3, 3, 3), blocks=3), {"bus": "wishbone"}),
+        (hdloom.request(random_bridge(4, 2, (3, 3, 3), blocks=3), raw=True), {"bus": "stream"}),
     ]
     for n, (model, options) in enumerate(cores):
         hdloom.generate(model, tmp_path / str(n), **options)

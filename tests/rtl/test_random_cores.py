@@ -2,7 +2,7 @@ from itertools import count
 
 import numpy as np
 import pytest
-from random_cores import check, random_design
+from random_cores import KINDS, check, random_design
 from subjects import subjects
 
 from hdloom.flow.rigs import CoreRig
@@ -12,9 +12,9 @@ SUBJECTS = subjects()
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [*range(8), 35, 134, 148, 221])
-def test_matches_golden(seed):
-    assert check(seed)
+@pytest.mark.parametrize(("seed", "kind"), [*enumerate(KINDS), (35, None), (134, None)])
+def test_matches_golden(seed, kind):
+    assert check(seed, kind)
 
 
 @pytest.mark.slow
@@ -24,9 +24,9 @@ def test_the_thorough_benches_pass(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["lfsr", "ram", "wired", "wired-ram"])
+@pytest.mark.parametrize("kind", ["lfsr", "ram", "wired", "wired-ram", "bridge"])
 def test_the_formulas_that_stand_in_for_a_simulation_are_exact(kind):
-    designs = (random_design(np.random.default_rng(seed)) for seed in count())
-    target = Target(next(each for name, each in designs if name == kind and not each.model.unknown))
+    designs = (random_design(np.random.default_rng(seed), kind)[1] for seed in count())
+    target = Target(next(each for each in designs if not each.model.rejects))
     with (rig := CoreRig(target)).powered() as harness:
         assert rig.timing(harness) == target.design.exact_timing(target.family)

@@ -20,6 +20,7 @@ from hdloom.hardware.design import Design
 from hdloom.models.alphabet import Alphabet
 from hdloom.models.asking import raw_path
 from hdloom.models.binary import BinaryModel
+from hdloom.models.bridge import BridgeModel
 from hdloom.models.front_end import FrontEnd
 from hdloom.models.raw import RawPath
 
@@ -33,7 +34,7 @@ SECTIONS = {
     "CHARACTERS": "How many there are; then each code point and its symbol",
     "SCALING": "For each channel its offset, its scale and the value for a missing one",
     "GAIN": "For each channel the offset and the scale that come before the front end",
-    "CONSTANTS": "The front end's",
+    "CONSTANTS": "The front end's, or the symbols of a Bridge network's labels",
     "INPUTS": "For each input its feature, its rows of CUTS and WHOLE_CUTS, and its level if missing",
     "CUTS": "For measurements",
     "WHOLE_CUTS": "For readings",
@@ -98,19 +99,14 @@ class Blob:
             model.schema.row_counts,
             [f"{each}\0".encode() for each in model.schema.labels],
         )
-        yield (
-            "TASKS",
-            _words(
-                [
-                    len(counts),
-                    *np.ravel([*zip(counts, accumulate(counts, initial=0), strict=False)]),
-                ]
-            ),
-        )
+        tasks = np.column_stack([counts, [*accumulate(counts[:-1], initial=0)]])
+        yield "TASKS", _words([model.core_tasks, *np.resize(tasks, 2 * model.core_tasks)])
         yield "LABELS", _words([*accumulate(map(len, texts[:-1]), initial=0)])
         yield "TEXT", b"".join(texts)
         if model.schema.target == "value":
             yield "VALUE", _doubles([model.value.offset, model.value.scale])
+        if isinstance(model, BridgeModel) and not design.request.raw:
+            yield "CONSTANTS", _words(model.golden.codebook.rows)
         if alphabet := self.alphabet:
             pairs = np.column_stack([alphabet.characters, alphabet.symbols])
             yield "CHARACTERS", _words([len(pairs)]) + _words(pairs)

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import metadata
 from typing import Any
 
@@ -22,6 +22,7 @@ from hdloom.hardware.learner import LearnerStage
 from hdloom.hardware.planner import Target
 from hdloom.hardware.protocol import ring_words
 from hdloom.hardware.standalone import StandaloneDesign
+from hdloom.models.bridge import LABEL, BridgeModel
 from hdloom.rtl.learner import EFFECTS, Operation
 from hdloom.rtl.pipeline import ceil_div
 from hdloom.rtl.ports import link, registers
@@ -92,13 +93,11 @@ _ENVIRONMENT.filters |= {"c_list": _c_list, "markdown": _markdown}
 
 def _register_map(design: Design) -> list[tuple[int, str, str, str]]:
     """The number, the name, the access and the meaning of each register, in order."""
-    absent = () if design.request.learns else registers.LEARNER_REGISTERS
     results = registers.result_numbers(design.ports.result).items()
     return sorted(
         [
             (each.number, each.name, each.access, each.meaning)
-            for each in registers.Register
-            if each not in absent
+            for each in registers.registers_with(design.pipeline[-1].operations)
         ]
         + [(number, field.upper(), "read", _MEANINGS[field]) for field, number in results]
     )
@@ -122,6 +121,19 @@ def _estimates(target: Target) -> dict[str, tuple[object, float]]:
     return {each.name: (target.design.estimate(each), each.usual_mhz[pace]) for each in chips}
 
 
+def _routes(design: Design, name: str) -> dict[str, tuple[str, str]]:
+    """For a Bridge core, the blobs with which it generates: each one's source and target."""
+    if not isinstance(model := design.model, BridgeModel):
+        return {}
+    sources = {} if design.request.raw else {"label_to": LABEL}
+    sources |= {"to": model.blocks[0]} if len(model.sources) > 1 else {}
+    return {
+        f"{name}_{way}_{number}.blob": (source, target)
+        for way, source in sources.items()
+        for number, target in enumerate(model.sources)
+    }
+
+
 def render(core: Core) -> dict[str, bytes]:
     """The content of each file, by name."""
     target, design, name = core.target, core.target.design, core.verilog.top
@@ -143,6 +155,8 @@ def render(core: Core) -> dict[str, bytes]:
         "model": model,
         "raw": design.request.raw,
         "learner": last if isinstance(last, LearnerStage) else None,
+        "is_bridge": isinstance(model, BridgeModel),
+        "routes": (routes := _routes(design, name)),
         "blob": tables,
         "validation": getattr(model, "validation", None),
         "names": model.schema.table.feature_names if model.schema.table else (),
@@ -161,6 +175,9 @@ def render(core: Core) -> dict[str, bytes]:
             bench_vectors(design, serial=core.bus.serial),
             {f"{name}.blob": bytes(tables)},
         )
+        for file, route in routes.items():
+            routed = replace(design.request, model=model.routed(*route))
+            binaries[file] = bytes(blob.Blob(replace(design, request=routed)))
         files |= {
             f"{name}_{memory}.hex": hex_lines(image) for memory, image in design.images().items()
         }

@@ -38,7 +38,7 @@ def _frames(frames: Sequence[bytes]) -> Image:
 
 def _commands(design: Design, samples: int) -> Integers:
     """Each task in turn. A learning core then adapts a task and commits one, and is asked after each."""
-    tasks = np.arange(samples) % len(design.model.schema.tasks)
+    tasks: Integers = np.arange(samples) % design.model.core_tasks
     if not design.request.learns:
         return tasks
     operations = np.array([Operation[name] for name in _LESSON])

@@ -12,8 +12,9 @@ import torch
 
 from hdloom.bridge import continual, distillation
 from hdloom.bridge.channels import Channels, stored
+from hdloom.bridge.extractors import EXTRACTOR_EPOCHS, pretrain_extractor
 from hdloom.bridge.imagining import imagine
-from hdloom.bridge.training import EXTRACTOR_EPOCHS, INPUT, pretrain_extractor, train_bridge
+from hdloom.bridge.training import INPUT, train_bridge
 from hdloom.data.dataset import Dataset
 from hdloom.data.named import is_at_hand
 from hdloom.data.pictures import as_png
