@@ -17,7 +17,7 @@ from hdloom.data.pictures import as_png
 
 MNIST = {
     "85f": ("ulx3s-85f", 16_000, {"extractor_dim": 3072, "dim": 192}),
-    "icebreaker": ("icebreaker", None, {"extractor_dim": 768, "dim": 128}),
+    "icebreaker": ("icebreaker", None, {"extractor_dim": 768, "dim": 96, "bits": (4, 3, 2)}),
 }
 SMALL = {"dim": 256, "hidden": 32, "fine_tune": 5}
 

@@ -1,6 +1,6 @@
 """Random sizes, foldings and families on the cocotb bench: `python benchmarks/random_designs.py [COUNT]`.
 
-The tests run the first few of the same series.
+The tests run one of each kind.
 """
 
 import sys

@@ -37,8 +37,8 @@ class BridgeShape:
     lanes: int
     """Weights that a forward layer takes per cycle. A reverse one takes a source's share of that."""
     search_lanes: int
-    spram: bool = False
-    """Whether the weights are in SPRAM."""
+    spram: tuple[str, ...] = ()
+    """Which weights are in SPRAM: the `forward` ones, or all `weights`."""
 
     def __post_init__(self) -> None:
         require_positive(hidden=self.hidden, rows=self.rows)
@@ -65,7 +65,7 @@ class BridgeShape:
                 weight_bits=self.weight_bits,
                 name=f"{name}{number % 2 + 1}",
                 number=number,
-                spram=self.spram,
+                spram=name in self.spram or "weights" in self.spram,
             )
             for number, ((name, sources), (inputs, outputs)) in enumerate(product(networks, sizes))
         ]

@@ -9,6 +9,8 @@ from hdloom.descent import minimise, seeded, shifted
 from hdloom.golden.bits import Integers, Numbers
 from hdloom.models.extractor import Extractor, as_images
 
+_DROPOUTS = 0.2, 0.6
+"""After each convolution. So much makes features that serve other data sets too."""
 _DECODED_SHARE = 8
 """The decoder costs most, and learns easily, so it sees only one sample in this many."""
 
@@ -21,9 +23,9 @@ class Autoencoder(nn.Module):
         self.decode1 = nn.Conv2d(64, 32, 4, padding=3)
         self.decode2 = nn.Conv2d(32, colours, 3, padding=2)
 
-    def encode(self, images: Tensor) -> Tensor:
+    def encode(self, images: Tensor, dropout: float = 0) -> Tensor:
         maps = functional.max_pool2d(self.encode1(images), 2).relu()
-        return functional.max_pool2d(self.encode2(maps), 2).relu()
+        return functional.max_pool2d(self.encode2(functional.dropout(maps, dropout)), 2).relu()
 
     def decode(self, maps: Tensor) -> Tensor:
         maps = self.decode1(functional.interpolate(maps, scale_factor=2)).relu()
@@ -45,8 +47,8 @@ def train_extractor(
         def loss(batch: Tensor) -> Tensor:
             images = pixels[batch]
             images[::2] = shifted(images[::2], 1)
-            maps = network.encode(images := images.permute(0, 3, 1, 2))
-            guesses = head(functional.dropout(maps.permute(0, 2, 3, 1).flatten(1), 0.3))
+            maps = network.encode(images := images.permute(0, 3, 1, 2), _DROPOUTS[0])
+            guesses = head(functional.dropout(maps.permute(0, 2, 3, 1).flatten(1), _DROPOUTS[1]))
             copies = network.decode(maps[::_DECODED_SHARE])
             error = functional.mse_loss(copies, images[::_DECODED_SHARE])
             return functional.cross_entropy(guesses, targets[batch]) + 5 * error

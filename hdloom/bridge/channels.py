@@ -126,7 +126,7 @@ class Channels(nn.Module):
             return losses.mean()
 
         with seeded(seed):
-            optimiser = torch.optim.Adam(self.parameters(), 8e-3, fused=True)
+            optimiser = torch.optim.Adam(self.parameters(), 2e-2, fused=True)
             minimise(loss, optimiser, samples=samples, epochs=epochs, what="the channels")
         return np.array(history, np.float32)
 

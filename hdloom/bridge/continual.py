@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from hdloom.bridge.channels import Batch, Channels
+from hdloom.bridge.distillation import optimised_symbols
 from hdloom.descent import seeded
 
 REPLAYS = {
@@ -17,6 +18,7 @@ REPLAYS = {
     "unbundled": "fused symbols are kept, and undone: x = 2h − y for the nearest label code y",
     "means": "each class's mean symbol is kept, and borrows its variety from the current task",
     "distilled": "nothing is kept: as `means`, but the channels imagine each class's symbol",
+    "optimised": "nothing is kept: the reverse images of optimised random symbols, as in the paper",
 }
 
 
@@ -64,9 +66,13 @@ def learn_in_turn(
     *,
     replay: str,
     epochs: float,
+    optimised: tuple[int, int] = (5000, 400),
     seed: int = 0,
 ) -> Iterator[Tensor]:
-    """Train two-block `channels` on each group of classes, and after each yield all seen so far."""
+    """Train two-block `channels` on each group of classes, and after each yield all seen so far.
+
+    That kind of replay makes so many `optimised` symbols, in so many steps.
+    """
     if replay not in REPLAYS:
         raise ValueError(f"unknown replay {replay!r}; use {', '.join(REPLAYS)}")
     seen = torch.zeros(0, dtype=torch.long)
@@ -83,11 +89,14 @@ def learn_in_turn(
             old = seen.repeat(len(residuals) // 2 + 1)
             borrowed = residuals[torch.randint(len(residuals), old.shape)]
             return [_Pool(centres[old] + borrowed, codes[old], old)]
-        stored = torch.cat(fused)
         if replay == "unbundled":
-            old = seen[channels.nearest(stored, codes[seen])]
+            old = seen[channels.nearest(stored := torch.cat(fused), codes[seen])]
             return [_Pool(2 * stored - codes[old], codes[old], old)]
-        x, labels = (reverse(stored) for reverse in channels.reverses)
+        if replay == "optimised":
+            with torch.enable_grad():  # type: ignore[no-untyped-call]
+                x, labels = optimised_symbols(channels, *optimised)
+        else:
+            x, labels = (reverse(torch.cat(fused)) for reverse in channels.reverses)
         return [_Pool(x, labels, seen[channels.nearest(labels, codes[seen])])]
 
     for number, task in enumerate(tasks):

@@ -15,26 +15,36 @@ _log = logging.getLogger(__name__)
 _CHUNK = 250
 
 
-def distilled_symbols(teacher: Channels, *, count: int, steps: int) -> list[Tensor]:
-    """`count` symbols for each block.
+def _random_inputs(teacher: Channels, count: int) -> Tensor:
+    """Symbols of the first block, with about the spread of real ones."""
+    return torch.randn(count, teacher.dim) * math.pi / SIGMAS
 
-    The first block's are random, with the spread of real ones, and the teacher supplies the rest.
-    With `steps`, it is the paper's method from there: the fused symbol is optimised until every
-    channel's reverse-then-forward gives it back, and all blocks' symbols are its reverse images.
+
+def imagined_symbols(teacher: Channels, count: int) -> list[Tensor]:
+    """For each block. The first's are random, and the teacher adds the rest."""
+    with torch.no_grad():
+        fused = teacher.forwards[0](x := _random_inputs(teacher, count))
+        return [x, *(reverse(fused) for reverse in teacher.reverses[1:])]
+
+
+def optimised_symbols(teacher: Channels, count: int, steps: int) -> list[Tensor]:
+    """For each block, by the paper's method: the reverse images of random fused symbols, each optimised
+    until every channel's reverse-then-forward gives it back.
+
+    Each starts as the fusion of a random input. Uniformly random phases are too far from any real symbol.
     """
     pairs, found = list(zip(teacher.forwards, teacher.reverses, strict=True)), []
     teacher.requires_grad_(False)
-    for done, x in enumerate((torch.randn(count, teacher.dim) * math.pi / SIGMAS).split(_CHUNK)):
+    for done, start in enumerate(_random_inputs(teacher, count).split(_CHUNK)):
         _log.info("Distilling: %d%%", 100 * _CHUNK * done // count)
-        fused = teacher.forwards[0](x).requires_grad_()
+        fused = teacher.forwards[0](start).requires_grad_()
         optimiser = torch.optim.RMSprop([fused], 0.01, alpha=0.9, eps=1e-12)
         for _ in range(steps):
             optimiser.zero_grad()
             losses = [teacher.loss(forward(reverse(fused)), fused) for forward, reverse in pairs]
             torch.stack(losses).sum().backward()
             optimiser.step()
-        images = [reverse(fused.detach()) for _, reverse in pairs]
-        found.append(images if steps else [x, *images[1:]])
+        found.append([reverse(fused.detach()) for _, reverse in pairs])
     teacher.requires_grad_(True)
     return [torch.cat(block) for block in zip(*found, strict=True)]
 
@@ -42,7 +52,9 @@ def distilled_symbols(teacher: Channels, *, count: int, steps: int) -> list[Tens
 def student_of(teacher: Channels, *, count: int, steps: int, epochs: float, seed: int) -> Channels:
     """Train channels that start as the teacher did, on distilled symbols alone."""
     with seeded(seed):
-        symbols = distilled_symbols(teacher, count=count, steps=steps)
+        symbols = (
+            optimised_symbols(teacher, count, steps) if steps else imagined_symbols(teacher, count)
+        )
     student = teacher.untrained()
     student.fit(
         lambda numbers: [x[numbers] for x in symbols], samples=count, epochs=epochs, seed=seed

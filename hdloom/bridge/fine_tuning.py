@@ -16,7 +16,7 @@ from hdloom.models.weights import weight_steps
 
 _SHARPNESS = 12
 """Turns similarities, which lie between −1 and 1, into logits."""
-_NOISE = 0.15
+_NOISE = 0.3
 """Radians added to the input symbols, so that the networks do not learn them by heart."""
 
 

@@ -78,7 +78,7 @@ class BridgeStage(Stage[BridgeModel]):
             weight_bits=model.bits.weight,
             lanes=self.folding["lanes"],
             search_lanes=self.folding["search_lanes"],
-            spram=bool(self.spram),
+            spram=self.spram,
         )
 
     @property
@@ -101,7 +101,7 @@ class BridgeStage(Stage[BridgeModel]):
 
     @property
     def spram_choices(self) -> list[str]:
-        return ["weights"]
+        return ["weights", "forward"] if self.request.raw else ["weights"]
 
     def images(self) -> dict[str, Image]:
         golden = self.model.golden

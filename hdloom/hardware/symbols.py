@@ -61,6 +61,7 @@ class _Branch:
     bits: int
     commands: int
     folding: Folding
+    spram: tuple[str, ...]
 
     @cached_property
     def projector(self) -> ProjectorShape:
@@ -84,7 +85,7 @@ class _Branch:
         model, dims = self.projection.extractor, self.projector.beat
         request = Request(model, capacity=(self.commands, 0), raw=self.path)
         if self.folding["dims"] == 1:
-            return StoredEncoderStage(request, {"beat": 1, "dims": 1})
+            return StoredEncoderStage(request, {"beat": 1, "dims": 1}, self.spram)
         beat = min(model.core_inputs, _LEVELS_IN_A_WORD)
         return WiredEncoderStage(request, {"beat": beat, "dims": dims})
 
@@ -183,7 +184,9 @@ class SymbolsStage(Stage[BridgeModel]):
         pairs = zip(self.model.bit_projections(), self.request.raw.blocks, strict=True)
         commands = 1 << self.before[-1].command.size
         common = self.model.dim, self.model.bits.phase, commands, self.folding
-        return SymbolsShape([_Branch(projection, path, *common) for projection, path in pairs])
+        return SymbolsShape(
+            [_Branch(projection, path, *common, self.spram) for projection, path in pairs]
+        )
 
     @property
     def _sizes(self) -> list[int]:
@@ -217,7 +220,7 @@ class SymbolsStage(Stage[BridgeModel]):
 
     @property
     def spram_choices(self) -> list[str]:
-        return []
+        return ["wiring"] * (self.folding["dims"] == 1)
 
     def images(self) -> dict[str, Image]:
         branches = enumerate(self.shape.branches)

@@ -18,6 +18,8 @@ STUDIED = 4000
 SYMBOL_NOISE = 0.4
 """Radians by which a network's symbols are taken to be off, when they are decoded."""
 _COMPONENTS = 64
+_TIGHTER = 0.75
+"""Real features are fitted with σ at this share of their spread, since wider phases classify better."""
 
 
 def principal_components(centred: Floats) -> Floats:
@@ -60,7 +62,7 @@ class Projection:
         unscaled = cls(
             seed, sample.mean(axis=0), scale, np.ones(dim, np.float32), components, extractor
         )
-        sigma = unscaled._project(sample).std(axis=0)
+        sigma = _TIGHTER * unscaled._project(sample).std(axis=0)
         return replace(unscaled, sigma=np.where(sigma > 0, sigma, 1))
 
     @property

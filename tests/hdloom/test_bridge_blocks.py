@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from firmware import NO_SUCH_CLASS, NO_SUCH_TASK, OK, running
-from sounds import TUNES, hum, record
+from sounds import TUNES, record
 
 import hdloom
 
@@ -116,14 +116,19 @@ def test_a_sound_draws_the_picture_that_has_its_label(cli, digits, rng):
 
 
 def test_two_signals_go_through_the_verilog(rng):
-    first, second = (hum(rng, 8, channels=channels) for channels in (1, 2))
+    def rows(runs):
+        labels = np.arange(400 * runs) // 400 % 2
+        each = (rng.normal(5, 1 + labels[:, None], (len(labels), channels)) for channels in (1, 2))
+        return (hdloom.Dataset.from_arrays(x, labels) for x in each)
+
+    first, second = rows(8)
     options = {"window": 32, "front_end": "stats", "extractor": "wired", "extractor_dim": 50}
     model = hdloom.train_bridge(first, blocks={"b": second.x}, dim=32, hidden=8, **options)
-    first, second = (hum(rng, 2, channels=channels) for channels in (1, 2))
+    first, second = rows(2)
     second.x[:100] = first.x[300:500] = np.nan
     checked = hdloom.simulate(hdloom.request(model, raw=True), {"input": first, "b": second})
-    assert (checked.samples, checked.mismatches) == (48, 0)
-    assert checked.accuracy == model.evaluate({"input": first, "b": second}).accuracy > 0.7
+    assert (checked.samples, checked.mismatches) == (49, 0)
+    assert checked.accuracy == model.evaluate({"input": first, "b": second}).accuracy > 0.8
 
 
 @pytest.mark.parametrize(

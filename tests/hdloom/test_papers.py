@@ -36,7 +36,7 @@ def test_tphdc(cli):
 
 def test_bridge(cli):
     results = cli("reproduce", "bridge", "-o", "out", "--quick", "--json")
-    assert results["pretrained_on"] == {"mnist": "fashion-mnist", "fashion-mnist": "mnist"}
+    assert results["pretrained_on"] == {"mnist": "glyphs", "fashion-mnist": "glyphs"}
     assert results["continual"]["none"][-1] < 0.4 < 0.8 < results["continual"]["unbundled"][-1]
     assert results["generation"]["6/6/6"]["mnist"] > 0.98
     assert {"dimension", "losses", "generated-mnist", "continual"} <= pictures("out")

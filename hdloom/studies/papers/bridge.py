@@ -32,7 +32,7 @@ _log = logging.getLogger(__name__)
 SETS = "mnist", "fashion-mnist"
 PAPER = {"mnist": (0.989, 0.991), "fashion-mnist": (0.870, 0.895)}
 """The Bridge network, and a conventional classifier on the same features."""
-AUTHORS_CODE = {"inputs": 0.982, "fused": 0.813, "distilled": 0.664}
+AUTHORS_CODE = {"inputs": 0.982, "fused": 0.813, "optimised": 0.664}
 """The paper gives continual learning only as curves; these are from the authors' notebooks."""
 _HIDDEN = 100
 
@@ -46,7 +46,7 @@ class _Effort:
     epochs: int = 5
     extractor_epochs: int = EXTRACTOR_EPOCHS
     distilled: int = 5000
-    settling_steps: int = 100
+    settling_steps: int = 400
 
 
 _QUICK = _Effort(
@@ -103,8 +103,7 @@ def reproduce(folder: Path, *, quick: bool) -> Report:
         name: [read_data(name, part=part)[: effort.samples] for part in ("train", "test")]
         for name in SETS
     }
-    others = ["kmnist"] * len(SETS) if is_at_hand("kmnist") else SETS[::-1]
-    sources = dict(zip(SETS, others, strict=True))
+    sources = dict.fromkeys(SETS, "kmnist" if is_at_hand("kmnist") else "glyphs")
     extractors = {
         name: pretrain_extractor(read_data(name)[: effort.samples], epochs=effort.extractor_epochs)
         for name in sorted({*SETS, *sources.values()})
@@ -270,13 +269,19 @@ def _continual(report: Report, effort: _Effort, mnist: _Features, source: str) -
         f"pre-trained on {source}, and only the first pair sets the symbols' scale.",
     )
     tasks, dim = [(n, n + 1) for n in range(0, 10, 2)], effort.dims[-1]
+    optimised = effort.distilled, effort.settling_steps
     train, test, codes = mnist.symbols(dim, 0, known=mnist.classes[0].numpy() < 2)
     results = report.results["continual"] = {replay: list[float]() for replay in continual.REPLAYS}
     for replay, curve in results.items():
         _log.info("Continual learning with replay %r", replay)
         channels = Channels(2, dim, _HIDDEN, 0)
+        options: dict[str, Any] = {
+            "replay": replay,
+            "epochs": effort.epochs,
+            "optimised": optimised,
+        }
         for seen in continual.learn_in_turn(
-            channels, train, mnist.classes[0], codes, tasks, replay=replay, epochs=effort.epochs
+            channels, train, mnist.classes[0], codes, tasks, **options
         ):
             known = torch.isin(mnist.classes[1], seen)
             curve.append(channels.accuracy(test[known], mnist.classes[1][known], codes))
