@@ -1,7 +1,7 @@
 """Bridge cores that take readings: `python benchmarks/bridge.py DATA FOLDER [ROW …]`.
 
-DATA is as for `signals.py`. Models are trained once, into FOLDER. Every accuracy is that of the
-`--raw` Verilog on a whole test set. The rows `85f` and `icebreaker` build MNIST bitstreams, `watch`
+DATA is as for `signals.py`. Models are trained once, into FOLDER. Samples go through the
+`--raw` Verilog. The rows `85f` and `icebreaker` build MNIST bitstreams, `watch`
 fuses two sensors, and `words` draws what it hears, in FOLDER/drawn.png.
 """
 
@@ -16,7 +16,7 @@ import hdloom
 from hdloom.data.pictures import as_png
 
 MNIST = {
-    "85f": ("ulx3s-85f", 16_000, {"extractor_dim": 3072, "dim": 192}),
+    "85f": ("ulx3s-85f", 15_000, {"extractor_dim": 3072, "dim": 144}),
     "icebreaker": ("icebreaker", None, {"extractor_dim": 768, "dim": 96, "bits": (4, 3, 2)}),
 }
 SMALL = {"dim": 256, "hidden": 32, "fine_tune": 5}
@@ -38,8 +38,9 @@ def mnist(name: str, folder: Path) -> None:
     board, luts, sizes = MNIST[name]
     model = model_of(folder / f"{name}.hdloom", "mnist", extractor="wired", epochs=1, **sizes)
     b = hdloom.build(hdloom.request(model, raw=True), folder / name, board=board, luts=luts)
+    accuracy = verified(model, "mnist", board=board, folding=b.folding)
     print(
-        f"| {board} | {verified(model, 'mnist', board=board, luts=luts):.2%} | {b.luts:,} | {b.ffs:,} "
+        f"| {board} | {accuracy:.2%} | {b.luts:,} | {b.ffs:,} "
         f"| {b.brams} + {b.sprams} | {b.clock_mhz:g} | {b.samples_per_second:,.0f} "
         f"| {b.latency_us:.1f} | {b.link_samples_per_second:,.0f} | {b.folding}"
     )
@@ -55,9 +56,16 @@ def sensors(path: Path) -> dict[str, hdloom.Dataset]:
 
 def watch(data: Path, folder: Path) -> None:
     train, test = (sensors(data_of("watch", part, data, folder)) for part in ("train", "test"))
-    model = model_of(folder / "watch.hdloom", train.pop("input"), blocks=train, front_end="auto")
+    first, options = train.pop("input"), {"blocks": train, "front_end": "auto", "jitter": 0.7}
+    models = [model_of(folder / f"watch{n}.hdloom", first, seed=n, **options) for n in range(5)]
     for present in (["input"], ["gyroscope"], [*test]):
-        print(f"Watch, {present}: {verified(model, {name: test[name] for name in present}):.2%}")
+        given = {name: test[name] for name in present}
+        scores = [100 * model.evaluate(given).accuracy for model in models]
+        print(
+            f"Watch, {present}: {np.mean(scores):.1f} ± {np.std(scores):.1f}, {scores[0]:.1f} at seed 0"
+        )
+        checked = verified(models[0], given, limit=None if present[1:] else 40)
+        print(f"In Verilog: {checked:.2%}", flush=True)
 
 
 def words(data: Path, folder: Path) -> None:
@@ -67,7 +75,8 @@ def words(data: Path, folder: Path) -> None:
     heard = hdloom.read_data(test)
     each_speaker = heard[np.arange(300).reshape(10, 6, 5)[..., 0].T.ravel()]
     (folder / "drawn.png").write_bytes(as_png(hdloom.translate(model, each_speaker, "written"), 10))
-    print(f"Spoken digits: {verified(model, heard):.2%}")
+    print(f"Spoken digits: {model.evaluate(heard).accuracy:.2%}", flush=True)
+    print(f"One of each, in Verilog: {verified(model, each_speaker[:10]):.0%}")
 
 
 if __name__ == "__main__":

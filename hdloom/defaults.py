@@ -5,3 +5,5 @@ BAUD = 3_000_000
 
 TEXT_BAUD = 115_200
 """For a design that stands alone, whose lines are for any terminal or microcontroller."""
+JITTER = 0.3
+"""Radians of noise on a Bridge network's symbols while it is fine-tuned."""

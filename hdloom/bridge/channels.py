@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 import torch
@@ -131,14 +131,24 @@ class Channels(nn.Module):
         return np.array(history, np.float32)
 
 
-def stored(inputs: Iterable[Tensor], classes: Tensor, codes: Tensor, noise: float = 0) -> Batch:
+class Symbols(Protocol):
+    """An array of them, or anything that is indexed as one is."""
+
+    def __getitem__(self, numbers: Any, /) -> Any: ...
+
+
+def some(symbols: Symbols, numbers: Tensor) -> Tensor:
+    return torch.as_tensor(symbols[numbers.numpy()])
+
+
+def stored(inputs: Iterable[Symbols], classes: Tensor, codes: Tensor, noise: float = 0) -> Batch:
     """Batches of stored symbols. `noise` is added to the label symbols, in radians."""
     inputs = list(inputs)
 
     def batch(numbers: Tensor) -> list[Tensor]:
         labels = codes[classes[numbers]]
         return [
-            *(x[numbers] for x in inputs),
+            *(some(x, numbers) for x in inputs),
             labels + noise * torch.randn_like(labels) if noise else labels,
         ]
 

@@ -66,12 +66,13 @@ def learn_in_turn(
     *,
     replay: str,
     epochs: float,
-    optimised: tuple[int, int] = (5000, 400),
+    optimised: int = 5000,
+    steps: int = 400,
     seed: int = 0,
 ) -> Iterator[Tensor]:
     """Train two-block `channels` on each group of classes, and after each yield all seen so far.
 
-    That kind of replay makes so many `optimised` symbols, in so many steps.
+    The replay `optimised` makes so many symbols, each in so many `steps`.
     """
     if replay not in REPLAYS:
         raise ValueError(f"unknown replay {replay!r}; use {', '.join(REPLAYS)}")
@@ -93,8 +94,8 @@ def learn_in_turn(
             old = seen[channels.nearest(stored := torch.cat(fused), codes[seen])]
             return [_Pool(2 * stored - codes[old], codes[old], old)]
         if replay == "optimised":
-            with torch.enable_grad():  # type: ignore[no-untyped-call]
-                x, labels = optimised_symbols(channels, *optimised)
+            with torch.enable_grad():
+                x, labels = optimised_symbols(channels, optimised, steps)
         else:
             x, labels = (reverse(torch.cat(fused)) for reverse in channels.reverses)
         return [_Pool(x, labels, seen[channels.nearest(labels, codes[seen])])]

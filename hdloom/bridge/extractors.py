@@ -17,7 +17,7 @@ from hdloom.data.source import Data, read_data
 from hdloom.data.tasks import sort_into_tasks
 from hdloom.errors import InputError, check_range, require_torch
 from hdloom.golden import lfsr
-from hdloom.golden.bits import Bits, Floats, Numbers, bipolar
+from hdloom.golden.bits import Bits, Floats, Integers, Numbers, bipolar
 from hdloom.golden.projector import matrix
 from hdloom.golden.quantiser import Quantiser
 from hdloom.golden.wired import PINS, WiredEncoder, WiredMemory
@@ -42,7 +42,7 @@ _SHIFTED_COPIES = 2
 class Fitted(NamedTuple):
     block: Block
     samples: Dataset
-    """The data, as the block reads it."""
+    """One for each sample or window, with its label."""
     symbols: Floats
     """In radians: those of the samples, and then of any varied copies of them all."""
 
@@ -144,7 +144,8 @@ class Extraction:
         block = Block(model.schema, model.fill, projection, bounds=model.bounds)
         if front := model.front_end:
             block = Block(model.schema, np.tile(front.scaling[0], front.steps), projection)
-        return Fitted(block, block.shaped(data, training=True), projection.from_features(x))
+            data = front.signal(data, model.schema.stride or 1, training=True).windows
+        return Fitted(block, data, projection.from_features(x))
 
 
 def pretrain_extractor(data: Data, *, epochs: int = EXTRACTOR_EPOCHS, seed: int = 0) -> Extractor:
@@ -168,11 +169,19 @@ def _in_words(bits: int) -> int:
     return bits + -bits % _WORD
 
 
+def _dealt(bits: int) -> Integers:
+    """For each place in a vector, the table to put there. Neighbouring tables look at neighbouring features.
+
+    A chip gives the vector in a few words, so each of its multiplexers then has neighbours to choose among.
+    """
+    return np.arange(bits).reshape(-1, _WORD).T.ravel()
+
+
 def _thermometer(quantiser: Quantiser, bits: int | None) -> WiredEncoder:
     """A bit for each distinct cut point, or `bits` that are spread evenly over those."""
     places = np.argwhere(np.diff(quantiser.cuts, prepend=-np.inf) > 0)
     dim = _in_words(bits or min(len(places), _MOST_BITS))
-    features, levels = places[np.arange(dim) * len(places) // dim].T[..., None].repeat(PINS, axis=2)
+    features, levels = places[_dealt(dim) * len(places) // dim].T[..., None].repeat(PINS, axis=2)
     tables = np.full(dim, _FIRST_PIN, np.uint16)
     return WiredEncoder(features.astype(np.int32), levels.astype(np.uint8), tables)
 
@@ -192,13 +201,17 @@ def _trained_for(
     owners = np.arange(max(len(rows), classes)) % classes
     sums = np.zeros((classes, rows.shape[1]), np.float32)
     np.add.at(sums, owners, np.resize(bipolar(rows), (len(owners), rows.shape[1])))
+    order = _dealt(rows.shape[1])
     recipe = Recipe("wired", rows.shape[1], quantiser.levels, seed, rng, int(shift))
-    used, encoder, *_ = wired.fit(samples, quantiser, recipe, lut_readouts.FixedRows(samples, sums))
+    used, encoder, *_ = wired.fit(
+        samples, quantiser, recipe, lut_readouts.FixedRows(samples, sums[:, order.argsort()])
+    )
     assert (
         isinstance(used, Quantiser) and isinstance(encoder, WiredEncoder) and used.kept is not None
     )
     # Every feature keeps its level, so that a chip can quantise several side by side.
-    return replace(encoder, features=used.kept[encoder.features].astype(np.int32))
+    features = used.kept[encoder.features].astype(np.int32)
+    return WiredEncoder(features[order], encoder.thresholds[order], encoder.tables[order])
 
 
 def _with_shifted_copies(x: Numbers, shape: tuple[int, ...], seed: int) -> Numbers:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hdloom.bridge.channels import angle, similarities
+from hdloom.bridge.channels import Symbols, angle, similarities, some
 from hdloom.descent import minimise, seeded, straight_through
 from hdloom.golden.bits import Floats, Integers
 from hdloom.golden.bridge import Precision
@@ -16,24 +16,24 @@ from hdloom.models.weights import weight_steps
 
 _SHARPNESS = 12
 """Turns similarities, which lie between −1 and 1, into logits."""
-_NOISE = 0.3
-"""Radians added to the input symbols, so that the networks do not learn them by heart."""
 
 
 def fine_tune(
     layers: tuple[Floats, Floats],
-    symbols: Sequence[Tensor],
+    symbols: Sequence[Symbols],
     classes: Tensor,
     codes: Tensor,
     bits: Precision,
     *,
     epochs: float,
+    jitter: float,
     seed: int,
 ) -> list[Integers]:
     """Whole-number weights that minimise the cross-entropy of the answer, whichever blocks are present.
 
     `layers` are the first and the second of each block's forward network, and of the label's reverse one.
-    Training sees every rounding that the hardware makes, apart from the CORDIC's.
+    Training sees every rounding that the hardware makes, apart from the CORDIC's. So many
+    radians of `jitter` are added to the symbols, so that the networks do not learn them by heart.
     """
     largest, amplitude = (1 << bits.weight - 1) - 1, (1 << bits.table - 1) - 1
     phase_step = 2 * math.pi / (1 << bits.phase)
@@ -63,7 +63,7 @@ def fine_tune(
     def loss(batch: Tensor) -> Tensor:
         for weights in scaled:
             weights.data.clamp_(-1, 1)
-        noisy = (x[batch] + _NOISE * torch.randn(len(batch), x.shape[1]) for x in symbols)
+        noisy = (some(x, batch) + jitter * torch.randn(len(batch), codes.shape[1]) for x in symbols)
         each = [network(rounded(x, phase_step), number) for number, x in enumerate(noisy)]
         phases = network(fused(torch.stack(each)) if each[1:] else each[0], -1)
         logits = _SHARPNESS * similarities(phases, rounded(codes, phase_step))

@@ -1,20 +1,50 @@
-"""Which symbols of a Bridge network's blocks go together in training."""
+"""Which samples of a Bridge network's blocks go together in training."""
 
 import logging
+import os
 from collections.abc import Mapping
-from dataclasses import replace
-from itertools import permutations
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import product, repeat
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hdloom.bridge.extractors import Fitted
 from hdloom.data import names
 from hdloom.data.dataset import Dataset
+from hdloom.data.source import Data, read_data
 from hdloom.errors import InputError, listed
 from hdloom.golden.bits import Floats, Integers
-from hdloom.models.block import about_block, check_paired
+from hdloom.models.block import about_block, check_paired, in_step
 
 _log = logging.getLogger(__name__)
+
+
+def read_block(given: ArrayLike | Data, first: Dataset | None, *, signal: bool) -> Dataset:
+    """A block's data. A later block's table may lack labels, and its columns have the `first`'s roles."""
+    if not isinstance(given, str | os.PathLike):
+        return given.checked() if isinstance(given, Dataset) else Dataset.from_arrays(given)
+    plain = read_data(given, signal=signal, labelled=first is None)
+    if first is None or not plain.table:
+        return plain
+    roles: dict[str, Any] = {}
+    if like := first.table:
+        own = {column.name for column in plain.table.features}
+        columns = {"label": like.label, "task": like.task, "recording": like.recording}
+        roles = {
+            role: each.name
+            for role, each in columns.items()
+            if each and like.named and each.name in own
+        }
+        roles["ignore"] = [name for name, _ in like.dropped if like.named and name in own]
+    with suppress(InputError):
+        data = read_data(given, signal=signal, **roles)
+        known = names.distinct(first.require_labels())
+        if "label" in roles or (names.find(data.require_labels(), known) >= 0).all():
+            return data
+    return read_data(given, signal=signal, labelled=False, **roles)
 
 
 def usable(blocks: Mapping[str, Dataset], *, by_label: bool) -> dict[str, Dataset]:
@@ -22,29 +52,32 @@ def usable(blocks: Mapping[str, Dataset], *, by_label: bool) -> dict[str, Datase
 
     Unless they are paired `by_label`, they must be as many, and share labels and recordings.
     """
-    blanks = [data.blank() for data in blocks.values()]
-    if by_label:
-        _check_same_labels(blocks)
-    else:
+    blanks = {name: data.blank() for name, data in blocks.items()}
+    for name, blank in blanks.items():
+        if blank.any():
+            _log.warning("Leaving out %d samples in which %r has no measurement", blank.sum(), name)
+    if not by_label:
         blocks = _sharing_labels(blocks)
-        blanks = [np.logical_or.reduce(blanks)] * len(blanks)
-    if not (count := max(each.sum() for each in blanks)):
-        return dict(blocks)
-    _log.warning("Leaving out %d samples that have no measurement", count)
-    return {
-        name: blocks[name][~blank].checked() for name, blank in zip(blocks, blanks, strict=True)
+        blanks = dict(zip(blanks, repeat(np.logical_or.reduce([*blanks.values()]))))
+    kept = {
+        name: data[~blanks[name]].checked() if blanks[name].any() else data
+        for name, data in blocks.items()
     }
+    if len(blocks) > 1:
+        _check_labels(kept, among=blocks)
+    return kept
 
 
-def _check_same_labels(blocks: Mapping[str, Dataset]) -> None:
+def _check_labels(blocks: Mapping[str, Dataset], *, among: Mapping[str, Dataset]) -> None:
+    """Every block must have every label that is found `among` them."""
     labels = {}
-    for name, data in blocks.items():
+    for name, data in among.items():
         with about_block(name, among=len(blocks)):
             labels[name] = np.unique(data.require_labels())
-    for one, other in permutations(labels, 2):
-        if len(lacking := labels[other][names.find(labels[other], labels[one].tolist()) < 0]):
+    for (name, data), wanted in product(blocks.items(), labels.values()):
+        if len(lacking := wanted[names.find(wanted, names.distinct(data.require_labels())) < 0]):
             raise InputError(
-                f"the block {one!r} lacks the labels {listed(lacking.tolist())} of {other!r}"
+                f"the block {name!r} has no whole sample of {listed(lacking.tolist())}"
             )
 
 
@@ -53,20 +86,33 @@ def _sharing_labels(blocks: Mapping[str, Dataset]) -> dict[str, Dataset]:
         lead = check_paired(blocks)
     except InputError as error:
         raise InputError(f"{error}; if they were not taken together, give --by-label") from None
-    labels, recordings = lead.require_labels(), lead.recordings
-    return {
-        name: replace(data, labels=labels, recordings=recordings) for name, data in blocks.items()
-    }
+    labels = lead.require_labels()
+    return {name: replace(data, labels=labels) for name, data in in_step(blocks).items()}
+
+
+@dataclass(frozen=True)
+class Draws:
+    """A block's symbol for each pairing: any of those from `start` up to `end` in `order`."""
+
+    symbols: Floats
+    order: Integers
+    start: Integers
+    end: Integers
+    rng: np.random.Generator
+
+    def __getitem__(self, pairings: Any) -> Floats:
+        places = self.rng.integers(self.start[pairings], self.end[pairings])
+        return self.symbols.take(self.order[places], axis=0)
 
 
 def paired(
     blocks: Mapping[str, Fitted], rng: np.random.Generator, *, by_label: bool
-) -> tuple[list[Floats], Integers]:
-    """As many symbols of each block, and the row of the label that goes with them.
+) -> tuple[list[Draws], Integers]:
+    """Each block's symbols, and the row of the label, for as many pairings as any block has symbols.
 
-    Each of the first block's gets a random one of every other's, of the same sample or label.
+    Each of the first block's goes with a random one of every other's, of the same sample or label.
     """
-    first, *others = blocks.values()
+    first = next(iter(blocks.values()))
     if not by_label:
         check_paired({name: each.samples for name, each in blocks.items()})
 
@@ -78,13 +124,11 @@ def paired(
         return rows(block) if by_label else np.arange(len(block.symbols)) % len(block.samples)
 
     chosen = np.arange(max(len(each.symbols) for each in blocks.values())) % len(first.symbols)
-    symbols = [first.symbols[chosen] if others else first.symbols]
-    for name, other in zip([*blocks][1:], others, strict=True):
-        order = np.argsort(own := keys(other), kind="stable")
-        start, end = (
-            own[order].searchsorted(keys(first)[chosen], side) for side in ("left", "right")
-        )
+    draws = [Draws(first.symbols, np.arange(len(first.symbols)), chosen, chosen + 1, rng)]
+    for name, other in [*blocks.items()][1:]:
+        order, wanted = np.argsort(own := keys(other), kind="stable"), keys(first)[chosen]
+        start, end = own[order].searchsorted(wanted), own[order].searchsorted(wanted, "right")
         if (start == end).any():
             raise InputError(f"the block {name!r} has too few rows of some label for a window")
-        symbols.append(other.symbols[order[rng.integers(start, end)]])
-    return symbols, rows(first)[chosen]
+        draws.append(Draws(other.symbols, order, start, end, rng))
+    return draws, rows(first)[chosen]

@@ -1,16 +1,17 @@
 """Training a Bridge network from data, or from another one."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hdloom import defaults
 from hdloom.bridge.extractors import Extraction
-from hdloom.bridge.pairing import paired, usable
+from hdloom.bridge.pairing import paired, read_block, usable
 from hdloom.data.dataset import Dataset
-from hdloom.data.source import Data, read_data
+from hdloom.data.pictures import is_image
+from hdloom.data.source import Data
 from hdloom.errors import InputError, check_range, check_seed, require_torch
 from hdloom.golden import phasor
 from hdloom.models.block import about_block
@@ -45,6 +46,7 @@ def train_bridge(
     bits: Sequence[int] = (4, 4, 4),
     epochs: int = 5,
     fine_tune: int = 0,
+    jitter: float = defaults.JITTER,
     noise: float = 0,
     seed: int = 0,
 ) -> BridgeModel:
@@ -55,8 +57,8 @@ def train_bridge(
     That and `wired` make `extractor_dim` bits, and can go on a chip. The `conv` one of `input` is trained
     on `pretrain` if that is given. `front_end`, `window` and `stride` are as for `train`.
 
-    `fine_tune` is epochs of quantisation-aware training for classification. `noise` is added to the
-    label symbols, in radians.
+    `fine_tune` is epochs of quantisation-aware training for classification, in which the input symbols
+    get `jitter`. `noise` is added to the label symbols. Both are in radians.
     """
     require_torch("training a Bridge network")
     import torch
@@ -69,52 +71,61 @@ def train_bridge(
     check_range("hidden", hidden, 1, MAX_HIDDEN)
     check_range("epochs", epochs, 1, 1000)
     check_range("fine-tuning epochs", fine_tune, 0, 1000)
+    check_range("jitter", jitter, 0, 3)
     check_range("noise", noise, 0, 3)
     check_seed(seed)
     for name in {INPUT, LABEL} & blocks.keys():
         raise InputError(f"the block name {name!r} is taken")
     asked = Extraction(extractor, extractor_dim, pretrain, front_end, window, stride, seed)
-    ways = {INPUT: asked} | dict.fromkeys(blocks, replace(asked, pretrain=None))
-    inputs, fitted, rng = {}, {}, np.random.default_rng(seed)
+    inputs, fitted, rng = dict[str, Dataset](), {}, np.random.default_rng(seed)
     for name, given in {INPUT: data, **blocks}.items():
-        with about_block(name, among=len(ways)):
-            inputs[name] = _dataset(given, signal=bool(window))
-            ways[name].kind(inputs[name])
+        with about_block(name, among=len(blocks) + 1):
+            inputs[name] = read_block(given, inputs.get(INPUT), signal=bool(window))
+    ways = _ways(asked, inputs)
     for name, samples in usable(inputs, by_label=by_label).items():
         with about_block(name, among=len(ways)):
             fitted[name] = ways[name].fit(samples, dim, rng)
 
-    symbols, rows = paired(fitted, rng, by_label=by_label)
-    sources, tensors = (
-        {name: each.block for name, each in fitted.items()},
-        [*map(torch.from_numpy, symbols)],
-    )
+    draws, rows = paired(fitted, rng, by_label=by_label)
+    sources = {name: each.block for name, each in fitted.items()}
     schema, fill, bounds = sources[INPUT].schema, sources[INPUT].fill, sources[INPUT].bounds
     codes = random_codes(len(schema.labels), dim, rng)
     labelled = torch.from_numpy(rows), torch.from_numpy(codes)
     trained = channels.Channels(len(sources) + 1, dim, hidden, seed)
     trained.fit(
-        channels.stored(tensors, *labelled, noise), samples=len(rows), epochs=epochs, seed=seed
+        channels.stored(draws, *labelled, noise), samples=len(rows), epochs=epochs, seed=seed
     )
     first, second = weights = trained.weights()
     fixed = quantise(first, precision.weight), quantise(second, precision.weight)
     if fine_tune:
         used = [*range(len(sources)), -1]
         fixed[0][used], fixed[1][used] = fine_tuning.fine_tune(
-            (first[used], second[used]), tensors, *labelled, precision, epochs=fine_tune, seed=seed
+            (first[used], second[used]),
+            draws,
+            *labelled,
+            precision,
+            epochs=fine_tune,
+            jitter=jitter,
+            seed=seed,
         )
     model = BridgeModel(schema, fill, sources, codes, weights, precision, fixed, int(seed))
     some = rng.permutation(len(rows))[:_CALIBRATION_SAMPLES]
-    phases = phasor.from_radians(np.hstack([each[some] for each in symbols]), precision.phase)
+    phases = phasor.from_radians(np.hstack([each[some] for each in draws]), precision.phase)
     distances = model.distances(phases, np.zeros_like(some))
     temperature = fit_temperature(distances, rows[some], int(distances.max()) + 1)
     return replace(model, bounds=bounds, temperature=temperature, remarks=(_NO_ACCURACY,))
 
 
-def _dataset(given: ArrayLike | Data, *, signal: bool) -> Dataset:
-    if isinstance(given, str | os.PathLike):
-        return read_data(given, signal=signal)
-    return given.checked() if isinstance(given, Dataset) else Dataset.from_arrays(given)
+def _ways(asked: Extraction, inputs: Mapping[str, Dataset]) -> dict[str, Extraction]:
+    """How each block is fitted. Beside other data, an image is not taken for a signal."""
+    ways, images = {}, [name for name, data in inputs.items() if is_image(data.sample_shape)]
+    for name, data in inputs.items():
+        ways[name] = asked if name == INPUT else replace(asked, pretrain=None)
+        if name in images and len(images) < len(inputs):
+            ways[name] = replace(ways[name], front_end=None, window=None, stride=None)
+        with about_block(name, among=len(inputs)):
+            ways[name].kind(data)
+    return ways
 
 
 def distill(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Context, Option, Typer
 
 import hdloom
+from hdloom import defaults
 from hdloom.cli import options as o
 from hdloom.cli.console import report
 from hdloom.cli.reading import (
@@ -73,6 +74,9 @@ def train(
     fine_tune: Annotated[
         int, Option(metavar="EPOCHS", help="Then fine-tune the classifier for fixed point.")
     ] = 0,
+    jitter: Annotated[
+        float, Option(help="Radians of noise while fine-tuning. More suits new people or machines.")
+    ] = defaults.JITTER,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
@@ -82,7 +86,7 @@ def train(
     others, samples = named_blocks(block, taken="input"), training_data(context)
     model = hdloom.train_bridge(
         samples,
-        blocks={name: training_data(context, source) for name, source in others.items()},
+        blocks=others,
         by_label=by_label,
         extractor=extractor,
         extractor_dim=extractor_dim,
@@ -95,6 +99,7 @@ def train(
         bits=widths,
         epochs=epochs,
         fine_tune=fine_tune,
+        jitter=jitter,
         seed=seed,
     )
     save_and_report(model, output, len(samples), as_json)
@@ -181,6 +186,7 @@ def translate(
         check_output(output, Path(source))
     loaded, samples = open_for(context, labelled=False)
     shape = _shape_of(_bridge(loaded, model), to, output)
+    samples = loaded.samples(samples, labelled=False, part="test")
     if output.suffix.lower() == ".png" and len(samples.x) > _MOST_PICTURED:
         raise InputError(f"a picture holds up to {_MOST_PICTURED:,} samples; use an .npz file")
     x = hdloom.translate(hdloom.request(loaded, raw=raw), samples, to, port=port, baud=baud)

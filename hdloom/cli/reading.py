@@ -76,14 +76,12 @@ def reading(context: Context) -> dict[str, Any]:
     return {name: value for name in _OPTIONS if (value := context.params[name])}
 
 
-def training_data(context: Context, source: str | None = None) -> "Dataset":
-    """A verb's data, or that of another `source`, for a new model."""
+def training_data(context: Context) -> "Dataset":
+    """A verb's data, for a new model."""
     given = context.params
     signal = bool(given.get("window") or given.get("ngram"))
     labelled = not given.get("one_class") and given.get("clusters") is None
-    return hdloom.read_data(
-        source or given["data"], signal=signal, labelled=labelled, **reading(context)
-    )
+    return hdloom.read_data(given["data"], signal=signal, labelled=labelled, **reading(context))
 
 
 def open_for(context: Context, *, labelled: bool) -> tuple["Model", "Dataset"]:
@@ -91,18 +89,18 @@ def open_for(context: Context, *, labelled: bool) -> tuple["Model", "Dataset"]:
     given = context.params
     model = hdloom.load(given["model"])
     labelled = model.needs_labels(given.get("task_id"), labelled)
-    options = {"part": "test", **reading(context)}
     if not (given["block"] or given["as_block"]):
-        return model, model.read_data(given["data"], labelled=labelled, **options)
+        return model, model.read_data(
+            given["data"], labelled=labelled, part="test", **reading(context)
+        )
 
     from hdloom.models.bridge import BridgeModel  # NumPy is slow to import.
 
     if not isinstance(model, BridgeModel):
         raise hdloom.InputError("--block and --as need a Bridge network")
     first = given["as_block"] or model.blocks[0]
-    sources = {first: given["data"]} | named_blocks(given["block"], taken=first)
-    blocks = {
-        name: model.block(name).read_data(source, labelled=labelled and name == first, **options)
-        for name, source in sources.items()
-    }
-    return model, model.arranged(blocks, labelled=labelled, part="test")
+    others = named_blocks(given["block"], taken=first)
+    data = model.block(first).read_data(
+        given["data"], labelled=labelled, part="test", **reading(context)
+    )
+    return model, model.arranged({first: data, **others}, labelled=labelled, part="test")

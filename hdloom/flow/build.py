@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -212,11 +213,11 @@ def _smaller(target: Target, board: Board, *, chosen: bool) -> Target:
     failure, request = f"could not be placed and routed on the {board.name}", target.design.request
     if not chosen:
         raise CheckFailed(f"that folding {failure}; leave out --folding to have one chosen")
-    luts = int(0.85 * estimate(target.design, board).luts)
-    try:
-        smaller = plan(request, board.name, luts=luts, advise=False)
-    except CheckFailed:
-        advice = what_would_fit(request, board, luts, other_boards_only=True)
-        raise CheckFailed(f"the design {failure}; {advice}") from None
-    _log.info("That folding did not fit; trying a smaller one")
-    return smaller
+    for share in (0.85, 0.99):
+        luts = int(share * estimate(target.design, board).luts)
+        with suppress(CheckFailed):
+            smaller = plan(request, board.name, luts=luts, advise=False)
+            _log.info("That folding did not fit; trying a smaller one")
+            return smaller
+    advice = what_would_fit(request, board, int(0.85 * luts), other_boards_only=True)
+    raise CheckFailed(f"the design {failure}; {advice}")

@@ -31,6 +31,9 @@ from hdloom.rtl.ram import Image, RamShape
 from hdloom.sim.words import Words, words
 
 _READINGS_IN_A_WORD, _LEVELS_IN_A_WORD = (1, 2, 4, 8), 16
+_LEAST_LANES = 8
+_HALVINGS = 5
+"""Training orders the bits so that they route well in 2, 4 and up to 2⁵ words."""
 _WORDS_OF_BITS = 8
 """A wired encoder gives its bits in up to so many words. More would make its multiplexer slow."""
 
@@ -154,9 +157,12 @@ class SymbolsStage(Stage[BridgeModel]):
     def foldings(
         cls, request: Request[BridgeModel], before: Sequence[Any], *, plain: bool
     ) -> Iterator[Folding]:
-        """With each form of encoder, the narrowest that holds nothing else up."""
+        """With each form of encoder, the narrowest that holds nothing else up; then the smallest."""
         bits = max(each.extractor.dim for each in request.model.bit_projections())
-        lanes = [n for n in range(1, bits + 1) if bits % n == 0]
+        halvings = {bits >> n for n in range(_HALVINGS + 1)}
+        lanes = [
+            n for n in range(1, bits + 1) if bits % n == 0 and (n in halvings or n < min(halvings))
+        ]
 
         def cycles(folding: Folding) -> int:
             return cls(request, folding, (), before).shape.cycles
@@ -173,6 +179,8 @@ class SymbolsStage(Stage[BridgeModel]):
             ]
             enough = max(cycles(foldings[-1]), before[-1].shape.cycles)
             yield next(each for each in foldings if cycles(each) <= enough)
+        if not plain:
+            yield {"readings": 1, "dims": 1, "projector_lanes": _LEAST_LANES}
 
     @cached_property
     def shape(self) -> SymbolsShape:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from hdloom.data import names
@@ -47,7 +48,7 @@ class Block(Reader):
             return super().shaped(data, training=training)
         signal = front.signal(data, self.schema.stride or 1, training=training)
         check_size(len(signal.starts), self.features)
-        x = signal.rows[signal.starts[:, None] + np.arange(front.steps)]
+        x = sliding_window_view(signal.rows, front.steps, axis=0).swapaxes(1, 2)[signal.starts]
         return replace(signal.windows, x=x.reshape(len(x), -1), sample_shape=x.shape[1:])
 
     def encode(self, x: Numbers, bits: int) -> Integers:
@@ -57,7 +58,8 @@ class Block(Reader):
         """Samples, or for a signal, its front end's features."""
         values, shape = self.projection.decode(symbols), self.schema.sample_shape
         if self.bounds is not None:
-            values = values.clip(*self.bounds.astype(values.dtype))
+            least, most = self.bounds.astype(values.dtype)
+            values = np.fmin(np.fmax(values, least), most)
         return values.reshape(-1, *shape) if is_image(shape) and not self.front_end else values
 
     def dump(self, number: int) -> tuple[Stored, Stored]:
@@ -101,6 +103,14 @@ def about_block(name: str, *, among: int) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"in the block {name!r}, {error}") if among > 1 else error from None
+
+
+def in_step(blocks: Mapping[str, Dataset]) -> dict[str, Dataset]:
+    """Blocks with as many rows share the recordings that any of them names, and so are cut alike."""
+    named = [data.recordings for data in blocks.values() if data.recordings is not None]
+    if not named or len({len(data) for data in blocks.values()}) > 1:
+        return dict(blocks)
+    return {name: replace(data, recordings=named[0]) for name, data in blocks.items()}
 
 
 def check_paired(blocks: Mapping[str, Dataset]) -> Dataset:

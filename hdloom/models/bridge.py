@@ -15,11 +15,11 @@ from hdloom.data.schema import Schema
 from hdloom.data.source import Data
 from hdloom.errors import InputError, as_input_error, check_range, listed
 from hdloom.golden import bridge, phasor
-from hdloom.golden.bits import Floats, Integers, Numbers, batches
+from hdloom.golden.bits import Bits, Floats, Integers, Numbers, batches
 from hdloom.golden.bridge import Precision
 from hdloom.golden.codebook import Codebook
 from hdloom.models.bit_projection import BitProjection
-from hdloom.models.block import Block, about_block, check_paired
+from hdloom.models.block import Block, about_block, check_paired, in_step
 from hdloom.models.file import Stored, require_shapes
 from hdloom.models.model import Model
 from hdloom.models.reader import Input
@@ -37,13 +37,17 @@ def check_precision(bits: Sequence[int]) -> Precision:
     return Precision(*map(int, bits))
 
 
+def _is_absent(samples: Numbers) -> Bits:
+    return np.asarray(np.isnan(samples).all(axis=1))
+
+
 @dataclass(frozen=True)
 class BridgeModel(Model):
     """It classifies from any of its `sources`, or from the fusion of those that are present.
 
     Data is the first block's, or a mapping from the names of blocks. Once it is read, a sample is that
-    of every source, end to end, and all NaN where one is absent. In hardware those take a task's place:
-    bit n is high if source n is absent. Networks are all the forward ones, then the reverse.
+    of every source, end to end, and all NaN where one is absent. Bit n of the core's task is high if
+    source n is absent. Networks are all the forward ones, then the reverse.
     """
 
     sources: dict[str, Block]
@@ -140,8 +144,11 @@ class BridgeModel(Model):
         for name, each in given.items():
             block = self.block(name)
             with about_block(name, among=len(self.sources)):
-                found[name] = block.samples(each, labelled=labelled and not found, part=part)
-                block.check_values(found[name])
+                found[name] = block.arranged(each, labelled=labelled, part=part)
+        for name, each in in_step(found).items():
+            with about_block(name, among=len(self.sources)):
+                found[name] = self.sources[name].samples(each, labelled=labelled, part=part)
+                self.sources[name].check_values(found[name])
         data = check_paired(found)
         if len(self.sources) > 1:
             kind = np.result_type(np.float32, *(each.x for each in found.values()))
@@ -162,7 +169,7 @@ class BridgeModel(Model):
         return np.split(x, self._ends[:-1], axis=1)
 
     def tasks_for_core(self, x: Numbers, tasks: Integers) -> Integers:
-        absent = [np.isnan(own).all(axis=1) for own in self._parts(x)]
+        absent = [*map(_is_absent, self._parts(x))]
         return np.asarray((1 << np.arange(len(absent))) @ absent)
 
     def routed(self, source: str, target: str) -> Self:
@@ -179,7 +186,7 @@ class BridgeModel(Model):
         """A block's symbols, `(samples, dim)` phases, from its inputs or labels."""
         if self._position(block) < len(self.sources):
             with about_block(block, among=len(self.sources)):
-                data = self.sources[block].samples(values, labelled=False, part="test")
+                data, _ = self.sources[block].read(values, None, labelled=False)
             return self.sources[block].encode(data.x, self.bits.phase)
         known, wanted = self.schema.tasks[0].labels, np.atleast_1d(np.asarray(values))
         if ((rows := names.find(wanted, known)) < 0).any():
@@ -226,7 +233,7 @@ class BridgeModel(Model):
     def to_core(self, x: Numbers) -> Integers:
         symbols = np.zeros((len(x), len(self.sources), self.dim), np.int16)
         for n, (block, own) in enumerate(zip(self.sources.values(), self._parts(x), strict=True)):
-            if (present := ~np.isnan(own).all(axis=1)).any():
+            if (present := ~_is_absent(own)).any():
                 symbols[present, n] = block.encode(own[present], self.bits.phase)
         return symbols.reshape(len(x), -1)
 

@@ -56,7 +56,7 @@ class RawPath:
     quantiser: Quantiser
     """With whole cut points. Without a front end, it is for one row."""
     blocks: tuple["RawPath", ...] = ()
-    """For a Bridge network, the paths among which it shares out each row. It has no steps itself."""
+    """For a Bridge network, the paths among which it shares out each row. They do all the work."""
 
     @classmethod
     def of(

@@ -16,6 +16,7 @@ from hdloom.rtl.phasor import Bind, Midpoint
 from hdloom.rtl.phasor_network import LayerShape, PhasorLayer
 from hdloom.rtl.pipeline import Counter, delay
 from hdloom.rtl.ports.whole_samples import WholeSamples
+from hdloom.rtl.projector import Projector, ProjectorShape
 from hdloom.rtl.raw.quantiser import Quantiser, QuantiserShape
 from hdloom.rtl.raw.window import Window
 from hdloom.rtl.raw.words import Gain, Gather
@@ -39,6 +40,11 @@ def memory():
     return AssociativeMemory(
         SearchShape(dim=2, rows=2, tasks=2, beat=1, lanes=2, parallel=1), images={}
     )
+
+
+def projector():
+    sizes = {"scale_bits": 1, "turn_bits": 2, "bits": 2, "beat": 1, "lanes": 1}
+    return Projector(ProjectorShape(inputs=2, dim=2, seed=1, **sizes), images={})
 
 
 def sequences():
@@ -124,6 +130,7 @@ BLOCKS = {
         2,
         2,
     ),
+    "projector": (projector, 2, 2),
 }
 
 

@@ -2,9 +2,11 @@
 
 import ctypes
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from firmware import NO_SUCH_CLASS, NO_SUCH_TASK, OK, running
 from sounds import TUNES, record
@@ -13,7 +15,7 @@ import hdloom
 
 pytestmark = pytest.mark.slow
 
-SMALL = {"dim": 128, "hidden": 32, "epochs": 30}
+SMALL = {"dim": 256, "hidden": 48, "epochs": 30}
 
 
 @pytest.fixture(scope="module")
@@ -76,18 +78,27 @@ def test_the_blocks_of_an_earlier_format_work_as_before():
         hdloom.request(model, raw=True)
 
 
-def test_every_verb_takes_blocks(cli, files, model, halves):
-    both = "m", "top.npz", "--block", "bottom=bottom.npz"
+def test_every_verb_takes_blocks(cli, files, halves):
+    top, bottom = halves[0]
+    options = {"extractor_dim": 64, "dim": 16, "hidden": 4}  # It compiles quickly.
+    hdloom.train_bridge(top, blocks={"bottom": bottom}, extractor="thermometer", **options).save(
+        "s"
+    )
+    both = "s", "top.npz", "--block", "bottom=bottom.npz"
     checked = cli("simulate", *both, "--raw", "--json")
     assert checked["mismatches"] == 0
     assert checked["accuracy"] == cli("evaluate", *both, "--json")["accuracy"]
-    alone = "m", "bottom.npz", "--as", "bottom"
+    alone = "s", "bottom.npz", "--as", "bottom"
     assert cli("run", *alone, "--raw", "--port", "sim") == cli("predict", *alone)
     cli("bridge", "translate", *alone, "--to", "input", "-o", "a.npz", "--raw", "--port", "sim")
     cli("bridge", "translate", *alone, "--to", "input", "-o", "b.npz")
     np.testing.assert_array_equal(np.load("a.npz")["x"], np.load("b.npz")["x"])
-    top = halves[1][0].x[:30]
-    assert np.mean((np.load("a.npz")["x"] - top) ** 2) < 0.85 * top.var(axis=0).mean()
+
+
+def test_any_block_is_generated(cli, files, model, halves):
+    top, bottom = halves[1]
+    drawn = hdloom.translate(model, {"bottom": bottom}, "input")
+    assert np.mean((drawn - top.x) ** 2) < 0.85 * top.x.var(axis=0).mean()
     cli("bridge", "imagine", "m", "--to", "bottom", "-o", "c.npz")
     assert np.sum(model.predict({"bottom": np.load("c.npz")["x"]}) == range(10)) >= 8
 
@@ -125,9 +136,10 @@ def test_two_signals_go_through_the_verilog(rng):
     options = {"window": 32, "front_end": "stats", "extractor": "wired", "extractor_dim": 50}
     model = hdloom.train_bridge(first, blocks={"b": second.x}, dim=32, hidden=8, **options)
     first, second = rows(2)
+    first = replace(first, recordings=np.arange(800) // 400)
     second.x[:100] = first.x[300:500] = np.nan
     checked = hdloom.simulate(hdloom.request(model, raw=True), {"input": first, "b": second})
-    assert (checked.samples, checked.mismatches) == (49, 0)
+    assert (checked.samples, checked.mismatches) == (48, 0)
     assert checked.accuracy == model.evaluate({"input": first, "b": second}).accuracy > 0.8
 
 
@@ -157,6 +169,30 @@ def test_two_signals_go_through_the_verilog(rng):
 )
 def test_bad_input(cli, files, line, message):
     assert message in cli(*line.split(), status=2)
+
+
+@pytest.mark.parametrize("label", [None, "state", "kind"])
+def test_a_blocks_table_may_have_labels_and_they_are_no_feature(cli, rng, label):
+    states = np.array(["on", "off"] * 30)
+    first, second = (
+        pd.DataFrame(rng.normal(2 * (states == "on")[:, None], 1, (60, 2)), columns=list(names))
+        for names in ("pq", "uv")
+    )
+    first.assign(state=states).to_csv("a.csv", index=False)
+    (second := second.assign(**{label: states} if label else {})).to_csv("b.csv", index=False)
+    second[::-1].to_csv("reversed.csv", index=False)
+    both = "a.csv", "--label", "state", "--block"
+    cli("bridge", "train", *both, "b=b.csv", "-o", "m", "--dim", 32, "--hidden", 8)
+    assert hdloom.load("m").sources["b"].schema.table.feature_names == ["u", "v"]
+    assert cli("evaluate", "m", *both, "b=b.csv", "--json")["accuracy"] > 0.9
+    if label:
+        assert "different labels" in cli("evaluate", "m", *both, "b=reversed.csv", status=2)
+
+
+def test_training_never_loses_a_label_to_a_block_that_drops_out(halves):
+    top, bottom = halves[0]
+    with pytest.raises(hdloom.InputError, match="no whole sample of 3"):
+        hdloom.train_bridge(top, blocks={"b": np.where(top.labels[:, None] == 3, np.nan, bottom)})
 
 
 def test_no_block_and_no_blocks(model, five_tasks):

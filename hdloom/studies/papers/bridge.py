@@ -269,19 +269,21 @@ def _continual(report: Report, effort: _Effort, mnist: _Features, source: str) -
         f"pre-trained on {source}, and only the first pair sets the symbols' scale.",
     )
     tasks, dim = [(n, n + 1) for n in range(0, 10, 2)], effort.dims[-1]
-    optimised = effort.distilled, effort.settling_steps
+    sizes: dict[str, Any] = {"optimised": effort.distilled, "steps": effort.settling_steps}
     train, test, codes = mnist.symbols(dim, 0, known=mnist.classes[0].numpy() < 2)
     results = report.results["continual"] = {replay: list[float]() for replay in continual.REPLAYS}
     for replay, curve in results.items():
         _log.info("Continual learning with replay %r", replay)
         channels = Channels(2, dim, _HIDDEN, 0)
-        options: dict[str, Any] = {
-            "replay": replay,
-            "epochs": effort.epochs,
-            "optimised": optimised,
-        }
         for seen in continual.learn_in_turn(
-            channels, train, mnist.classes[0], codes, tasks, **options
+            channels,
+            train,
+            mnist.classes[0],
+            codes,
+            tasks,
+            replay=replay,
+            epochs=effort.epochs,
+            **sizes,
         ):
             known = torch.isin(mnist.classes[1], seen)
             curve.append(channels.accuracy(test[known], mnist.classes[1][known], codes))
