@@ -17,7 +17,7 @@ from hdloom.data.pictures import as_png
 
 MNIST = {
     "85f": ("ulx3s-85f", 15_000, {"extractor_dim": 3072, "dim": 144}),
-    "icebreaker": ("icebreaker", None, {"extractor_dim": 768, "dim": 96, "bits": (4, 3, 2)}),
+    "icebreaker": ("icebreaker", None, {"extractor_dim": 1536, "dim": 96, "bits": (3, 3, 2)}),
 }
 SMALL = {"dim": 256, "hidden": 32, "fine_tune": 5}
 

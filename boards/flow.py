@@ -125,14 +125,19 @@ def place_and_route(
     return Routed(Resources(**used), toolchain.true_fmax(fmax, Resources(**used)), holds)
 
 
-def implement(top: BoardTop, board: Board, folder: Path, *, seed: int = 1) -> Routed:
-    """Synthesise, place and route in `folder`, aiming for the clock of its PLL."""
+def implement(
+    top: BoardTop, board: Board, folder: Path, *, seed: int = 1, crowded: bool = False
+) -> Routed:
+    """Synthesise, place and route in `folder`, aiming for the clock of its PLL. A `crowded` design nearly
+    fills the chip.
+    """
     toolchain, platform = board.toolchain, board.platform()
     platform.add_file("design.v", top.design.text)
     platform.prepare(top).extract(folder)
     # Not as options of `prepare`, which some platforms mishandle.
     script, steps = folder / "top.ys", _before_synthesis(toolchain, "top", folder)
-    ours = f"{steps}\nsynth_{toolchain.name} {toolchain.synthesis_options}"
+    options = f"{toolchain.synthesis_options} {toolchain.crowded_options * crowded}"
+    ours = f"{steps}\nsynth_{toolchain.name} {options}"
     script.write_text(script.read_text().replace(f"\nsynth_{toolchain.name}", f"\n{ours}"))
     commands = _commands(board, folder)
     _log.info("Synthesising for %s", board.name)

@@ -82,6 +82,8 @@ class Ice40Toolchain(Toolchain):
         setundef -zero -params t:$__ICE40_RAM4K_
     """
     synthesis_options = "-run map_ram:"
+    # A tile's eight registers share one enable, so those that few registers use waste tiles.
+    crowded_options = "-dffe_min_ce_use 4"
     cells: ClassVar = {
         "luts": "ICESTORM_LC",
         "brams": "ICESTORM_RAM",

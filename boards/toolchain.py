@@ -160,6 +160,8 @@ class Toolchain(Synthesiser, ABC):
     """What each chip holds, by a regular expression for its platform's `device` or `part`."""
     pll: ClassVar[PllLimits]
     usual_mhz: ClassVar[Clocks]
+    crowded_options: ClassVar[str] = ""
+    """More for synthesis, if a design nearly fills the chip."""
     costs: ClassVar[Costs]
     cells: ClassVar[Mapping[str, str]]
     """For each field of `Resources`, a regular expression for what nextpnr counts towards it."""

@@ -70,6 +70,8 @@ def lay_out(
     pins: Mapping[str, str],
     seed: int,
     timed_bit: float | None = None,
+    *,
+    crowded: bool = False,
 ) -> Layout | None:
     """`None` if it does not fit. With a `timed_bit`, of about so many cycles, a `BitTimer` is added."""
     with as_input_error():
@@ -81,11 +83,11 @@ def lay_out(
             top = BoardTop(design, board.toolchain, pll, joined, timer)
             try:
                 with as_input_error():
-                    return flow.implement(top, board, folder, seed=attempt)
+                    return flow.implement(top, board, folder, seed=attempt, crowded=crowded)
             except flow.Overflow:
                 return None
 
-        key = *board_key(board), design.text.encode(), pll, joined, attempt, timed_bit
+        key = *board_key(board), design.text.encode(), pll, joined, attempt, timed_bit, crowded
         routed, folder = cached_value("build", key, flow.Routed | None, make)
         if routed is None or routed.holds:
             return Layout(board, pll, joined, routed, folder) if routed else None

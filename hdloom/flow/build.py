@@ -171,7 +171,11 @@ def _linked(target: Target, options: _Options) -> _Made | None:
             target, options._replace(clock_mhz=_nearest(board, max(floor, 0.7 * aim.mhz)).mhz)
         )
     design = link_verilog(target, aim.mhz, baud, adjustable=is_free or bool(error))
-    if not (layout := lay_out(design, board, aim, pins, seed, bit if error else None)):
+    if not (
+        layout := lay_out(
+            design, board, aim, pins, seed, bit if error else None, crowded=target.is_crowded
+        )
+    ):
         return None
 
     fmax = layout.routed.fmax_mhz
@@ -198,7 +202,7 @@ def _alone(target: Target, options: _Options) -> _Made | None:
     alone, wanted = StandaloneDesign(target.design), clock_mhz and _nearest(board, clock_mhz).mhz
     pll = _nearest(board, standalone_clock(target, wanted, baud))
     design = standalone_verilog(target, pll.mhz, baud)
-    if not (layout := lay_out(design, board, pll, pins, seed)):
+    if not (layout := lay_out(design, board, pll, pins, seed, crowded=target.is_crowded)):
         return None
     if layout.routed.fmax_mhz < pll.mhz:
         raise CheckFailed(too_slow(alone.sensor, pll.mhz, layout.routed.fmax_mhz))

@@ -19,7 +19,12 @@ _log = logging.getLogger(__name__)
 
 
 def _cached(kind: str, key: tuple[object, ...], make: Callable[[Path], object]) -> Path:
-    return cached(kind, key, make, root=plain_cache_root())
+    def make_and_tidy(folder: Path) -> None:
+        make(folder)
+        for header in folder.glob("*.gch"):  # Precompiled, and over 100 MB for each design.
+            header.unlink()
+
+    return cached(kind, key, make_and_tidy, root=plain_cache_root())
 
 
 @cache

@@ -51,6 +51,12 @@ class Target:
         return self.chip.usual_mhz[pace] if isinstance(self.chip, Toolchain) else _PORTABLE_MHZ
 
     @property
+    def is_crowded(self) -> bool:
+        """Whether the design nearly fills its board's chip."""
+        board = self.board
+        return bool(board and estimate(self.design, board).luts > _FILL * board.capacity.luts)
+
+    @property
     def first_mhz(self) -> float:
         """The clock to try first. A design with many block RAMs spreads out, and has longer wires."""
         if self.board and estimate(self.design, self.board).brams > _MANY_BRAMS:
