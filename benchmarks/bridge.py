@@ -20,6 +20,7 @@ MNIST = {
     "icebreaker": ("icebreaker", None, {"extractor_dim": 1536, "dim": 96, "bits": (3, 3, 2)}),
 }
 SMALL = {"dim": 256, "hidden": 32, "fine_tune": 5}
+LARGER = {"dim": 512, "hidden": 100, "epochs": 1, "fine_tune": 1}
 
 
 def model_of(path: Path, data: object, **options: object) -> hdloom.Model:
@@ -71,7 +72,7 @@ def watch(data: Path, folder: Path) -> None:
 def words(data: Path, folder: Path) -> None:
     train, test = (data_of("words", part, data, folder) for part in ("train", "test"))
     options = {"blocks": {"written": "mnist"}, "by_label": True, "extractor": "wired"}
-    model = model_of(folder / "words.hdloom", train, epochs=2, **options)
+    model = model_of(folder / "words.hdloom", train, **options | LARGER)
     heard = hdloom.read_data(test)
     each_speaker = heard[np.arange(300).reshape(10, 6, 5)[..., 0].T.ravel()]
     (folder / "drawn.png").write_bytes(as_png(hdloom.translate(model, each_speaker, "written"), 10))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,12 +15,18 @@ from hdloom.data.pictures import is_image
 from hdloom.data.source import Data
 from hdloom.errors import InputError, check_range, check_seed, require_torch
 from hdloom.golden import phasor
-from hdloom.models.block import about_block
+from hdloom.models.bit_projection import BitProjection
+from hdloom.models.block import Block, about_block
 from hdloom.models.bridge import LABEL, BridgeModel, check_precision
 from hdloom.models.calibration import fit_temperature
 from hdloom.models.extractor import Extractor
-from hdloom.models.projection import random_codes
+from hdloom.models.projection import STUDIED, random_codes
 from hdloom.models.weights import quantise
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from hdloom.bridge.channels import Channels
 
 INPUT = "input"
 """The name of the first block."""
@@ -95,6 +102,8 @@ def train_bridge(
     trained.fit(
         channels.stored(draws, *labelled, noise), samples=len(rows), epochs=epochs, seed=seed
     )
+    studied = torch.from_numpy(np.random.default_rng(seed).permutation(len(rows))[:STUDIED])
+    sources = _used_to_generation(sources, trained, channels.stored(draws, *labelled)(studied))
     first, second = weights = trained.weights()
     fixed = quantise(first, precision.weight), quantise(second, precision.weight)
     if fine_tune:
@@ -114,6 +123,26 @@ def train_bridge(
     distances = model.distances(phases, np.zeros_like(some))
     temperature = fit_temperature(distances, rows[some], int(distances.max()) + 1)
     return replace(model, bounds=bounds, temperature=temperature, remarks=(_NO_ACCURACY,))
+
+
+def _used_to_generation(
+    sources: Mapping[str, Block], trained: "Channels", symbols: Sequence["Tensor"]
+) -> dict[str, Block]:
+    """Fit each way back from bits to what the networks generate, which has traces of its source.
+
+    Every block is the source of a share of the `symbols`. A block's own stand as they are.
+    """
+    refitted = dict(sources)
+    for target, (name, block) in enumerate(sources.items()):
+        if isinstance(block.projection, BitProjection):
+            shares = (each.tensor_split(len(symbols))[n] for n, each in enumerate(symbols))
+            made = [
+                x if n == target else trained.translate(x, n, target) for n, x in enumerate(shares)
+            ]
+            noisy = np.concatenate([each.detach().numpy() for each in made])
+            projection = block.projection.reading_through(noisy, symbols[target].numpy())
+            refitted[name] = replace(block, projection=projection)
+    return refitted
 
 
 def _ways(asked: Extraction, inputs: Mapping[str, Dataset]) -> dict[str, Extraction]:

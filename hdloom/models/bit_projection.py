@@ -56,9 +56,13 @@ class BitProjection:
         )
         amounts = centred @ np.linalg.pinv(components, 1e-4)
         symbols = wrapped((counts * scales + offsets) * (math.tau / turn))
-        readout = _ridge(symbols, amounts, len(sample) * SYMBOL_NOISE**2)
+        readout = _ridge(symbols, amounts)
         way_back = (np.asarray(each, np.float32) for each in (readout, components * spread, centre))
         return cls(extractor, replace(blank, scales=scales, offsets=offsets), *way_back)
+
+    def reading_through(self, noisy: Floats, clean: Floats) -> Self:
+        """The same projection, with a way back that takes `noisy` symbols to be these `clean` ones."""
+        return replace(self, readout=_ridge(wrapped(noisy), wrapped(clean) @ self.readout))
 
     @property
     def encoder(self) -> WiredEncoder:
@@ -106,7 +110,11 @@ def _bits(extractor: BinaryModel, features: Numbers) -> Packed:
     return extractor.encoder(extractor.to_core(features))
 
 
-def _ridge(x: Floats, y: Floats, penalty: float) -> Floats:
+def _ridge(x: Floats, y: Floats) -> Floats:
     from sklearn.linear_model import ridge_regression  # Slow to import, and only for training.
 
-    return np.asarray(ridge_regression(x, y, penalty)).reshape(y.shape[1], -1).T
+    return (
+        np.asarray(ridge_regression(x, y, len(x) * SYMBOL_NOISE**2), np.float32)
+        .reshape(y.shape[1], -1)
+        .T
+    )

@@ -44,6 +44,8 @@ class _Effort:
     runs: int = 5
     """At the last of `dims`."""
     epochs: int = 5
+    more_epochs: int = 12
+    """For the same runs again."""
     extractor_epochs: int = EXTRACTOR_EPOCHS
     distilled: int = 5000
     settling_steps: int = 400
@@ -54,6 +56,7 @@ _QUICK = _Effort(
     dims=(64, 128),
     runs=1,
     epochs=1,
+    more_epochs=2,
     extractor_epochs=1,
     distilled=1000,
     settling_steps=10,
@@ -144,6 +147,9 @@ def _against_dimension(
             runs = [each.trial(Channels, dim, effort.epochs, seed) for seed in seeds]
             result["bridge"][dim], losses[name] = [accuracy for accuracy, _ in runs], runs[0][1]
             result["control"][dim] = [each.trial(control.RealChannels, dim, effort.epochs, 0)[0]]
+        result["longer"] = [
+            each.trial(Channels, dim, effort.more_epochs, seed)[0] for seed in seeds
+        ]
         train, test = map(torch.from_numpy, each.features)
         network = control.conventional_classifier(
             train, each.classes[0], hidden=_HIDDEN, epochs=effort.epochs, seed=0
@@ -158,7 +164,9 @@ def _against_dimension(
         for kind in ("bridge", "control")
         for dim in effort.dims
     ]
+    longer = f"Bridge, N = {effort.dims[-1]}, {effort.more_epochs} epochs"
     rows += [
+        row(longer, (results[name]["longer"] for name in SETS)),
         row("Conventional classifier", (results[name]["conventional"] for name in SETS)),
         row("Paper: Bridge, N = 1000", (PAPER[name][0] for name in SETS)),
         row("Paper: conventional classifier", (PAPER[name][1] for name in SETS)),
