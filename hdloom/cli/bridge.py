@@ -54,9 +54,7 @@ def train(
     ] = False,
     extractor: Annotated[
         str | None,
-        Option(
-            help="conv (usual for images), or for --raw, thermometer (usual otherwise) or wired."
-        ),
+        Option(help="conv (usual for images), or for --raw, wired or thermometer."),
     ] = None,
     extractor_dim: Annotated[
         int | None, Option(help="Bits that it makes: 1024 if wired, or one for each cut point.")
