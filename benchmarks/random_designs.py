@@ -1,6 +1,6 @@
 """Random sizes, foldings and families on the cocotb bench: `python benchmarks/random_designs.py [COUNT]`.
 
-The tests run one of each kind.
+The tests run a few of the same kinds.
 """
 
 import sys

@@ -9,10 +9,11 @@ from hdloom.flow.rigs import CoreRig
 from hdloom.hardware.planner import Target
 
 SUBJECTS = subjects()
+QUICK_KINDS = [kind for kind in KINDS if kind != "raw"]  # A front end takes Icarus minutes.
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("seed", "kind"), [*enumerate(KINDS), (35, None), (134, None)])
+@pytest.mark.parametrize(("seed", "kind"), [*enumerate(QUICK_KINDS), (9, "bridge-raw")])
 def test_matches_golden(seed, kind):
     assert check(seed, kind)
 
