@@ -36,7 +36,7 @@ def test_the_binary_core(random_model, rng, board, features, cells):
 def test_the_bridge_core(random_bridge, rng, board, ram):
     """Its sine tables are block RAMs that nothing ever loads."""
     model = random_bridge(24, 6, (7, 3, 2))
-    check(model, rng.random((20, 5)), board, "lanes=1,search_lanes=1", ram)
+    check(model, rng.random((20, 6)), board, "lanes=1,search_lanes=1", ram)
 
 
 def test_the_core_for_text(rng):
