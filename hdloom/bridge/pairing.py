@@ -102,7 +102,7 @@ class Draws:
 
     def __getitem__(self, pairings: Any) -> Floats:
         places = self.rng.integers(self.start[pairings], self.end[pairings])
-        return self.symbols.take(self.order[places], axis=0)
+        return np.asarray(self.symbols[self.order[places]])
 
 
 def paired(
