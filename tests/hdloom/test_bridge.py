@@ -199,7 +199,7 @@ def test_a_board_generates_and_fuses(random_bridge, rng, blocks):
 
 
 def test_the_three_block_example(capsys):
-    runpy.run_path(Path(__file__).parents[2] / "examples" / "three_blocks.py")
+    runpy.run_path(str(Path(__file__).parents[2] / "examples" / "three_blocks.py"))
     top, bottom, both, explained = (
         float(line.split()[-1]) for line in capsys.readouterr().out.splitlines()
     )
