@@ -22,7 +22,10 @@ def tiny(digits):
 
 def test_the_list_has_every_named_board_and_the_library_s(cli):
     listed = cli("boards")
-    assert all(name in listed for name in BOARDS) and len(listed.splitlines()) > 35
+    assert all(name in listed for name in BOARDS)
+    named = {find_board(name).platform for name in BOARDS}
+    under_short_names = sum(each.__module__.startswith("amaranth_boards.") for each in named)
+    assert listed.count("amaranth_boards.") + under_short_names >= 35
 
 
 def test_a_platform_in_the_current_folder(cli):
