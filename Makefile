@@ -1,5 +1,5 @@
-# Every target sets up what it needs. It takes only Python 3.11 or later, and make.
-PYTHON ?= python3
+# Every target sets up what it needs. It takes only make, and the Python that .python-version names.
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: demo test quick lint
@@ -19,7 +19,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/installed: .python-version pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@

@@ -26,10 +26,10 @@ class Resources(NamedTuple):
     sprams: int = 0
     dsps: int = 0
 
-    def plus(self, *others: "Resources") -> "Resources":
+    def plus(self, *others: Resources) -> Resources:
         return Resources(*map(sum, zip(self, *others, strict=True)))
 
-    def within(self, limit: "Resources") -> bool:
+    def within(self, limit: Resources) -> bool:
         return all(used <= most for used, most in zip(self, limit, strict=True))
 
 

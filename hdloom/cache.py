@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import platformdirs
@@ -17,8 +17,6 @@ from filelock import FileLock
 from pydantic import TypeAdapter
 
 from hdloom.errors import InputError
-
-T = TypeVar("T")
 
 
 def cache_root() -> Path:
@@ -75,7 +73,7 @@ def cached(
     return folder
 
 
-def cached_value(
+def cached_value[T](
     kind: str, key: tuple[object, ...], form: Any, make: Callable[[Path], T]
 ) -> tuple[T, Path]:
     """What `make` returned for `key`, which is of the type `form`, and the folder that it filled."""

@@ -72,7 +72,10 @@ class ArgMin(wiring.Component):
         leaders = [_Leader(Const(n), self.i.p.distances[n], None) for n in range(self._lanes)]
         rounds = (self._lanes - 1).bit_length()
         for _ in range(rounds):
-            winners = [*map(_merge, leaders[::2], leaders[1::2]), *leaders[len(leaders) & ~1 :]]
+            winners = [
+                *map(_merge, leaders[::2], leaders[1::2], strict=False),
+                *leaders[len(leaders) & ~1 :],
+            ]
             leaders = [
                 _Leader(*(v if v is None else delay(m, v, name=k) for k, v in w._asdict().items()))
                 for w in winners

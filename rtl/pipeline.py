@@ -99,7 +99,7 @@ class Timeline:
             self._stages.append(after)
         return self._stages[self._origin + cycles]
 
-    def later(self, cycles: int) -> "Timeline":
+    def later(self, cycles: int) -> Timeline:
         """The same registers, counted from `cycles` on."""
         later = copy.copy(self)
         later._origin += cycles

@@ -1,7 +1,7 @@
 """Memories that hold a model, and the port through which a host rewrites them."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from amaranth import Cat, Module, Mux, Signal, Value
@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike, NDArray
 from hdloom.rtl.family import Family
 from hdloom.rtl.pipeline import Counter, ceil_div, delay, index
 
-T = TypeVar("T", bound=np.generic)
 Image = NDArray[np.bool_]
 """The contents of a memory, as `(depth, width)` bits."""
 
@@ -59,7 +58,7 @@ def to_bits(numbers: ArrayLike, width: int) -> Image:
     return bits.reshape(len(words), -1)
 
 
-def tile(matrix: NDArray[T], rows: int, lanes: int) -> NDArray[T]:
+def tile[T: np.generic](matrix: NDArray[T], rows: int, lanes: int) -> NDArray[T]:
     """Cut a matrix into `rows × lanes` tiles, padded with zeros: `(down, across, rows * lanes)`."""
     down, across = ceil_div(len(matrix), rows), ceil_div(matrix.shape[1], lanes)
     padded = np.zeros((down * rows, across * lanes), matrix.dtype)
@@ -67,7 +66,7 @@ def tile(matrix: NDArray[T], rows: int, lanes: int) -> NDArray[T]:
     return padded.reshape(down, rows, across, lanes).swapaxes(1, 2).reshape(down, across, -1)
 
 
-def fold(matrix: NDArray[T], rows: int, lanes: int) -> NDArray[T]:
+def fold[T: np.generic](matrix: NDArray[T], rows: int, lanes: int) -> NDArray[T]:
     """The same tiles as one sequence of words."""
     return tile(matrix, rows, lanes).reshape(-1, rows * lanes)
 

@@ -245,7 +245,7 @@ def _attainable(model: BinaryModel, samples: TaskSamples, rng: np.random.Generat
     queries = encode(x, model.fill, quantiser, model.encoder)
     features = varying_inputs(model.encoder)
     counters = counting.learn_task(
-        model.learning_rule(), queries, groups, groups.max() + 1, model.dim, rng, features
+        model.learning_rule(), queries, groups, int(groups.max()) + 1, model.dim, rng, features
     ).counters
     return float(np.mean(all_distances(queries, pack(counters > 0)).argmin(axis=1) == groups))
 

@@ -40,7 +40,7 @@ def train_extractor(
     pixels = torch.from_numpy(as_images(x, shape)).sub_(float(low)).div_(float(high - low))
     targets = torch.from_numpy(classes.astype(np.int64))
     with seeded(seed):
-        network = Autoencoder(pixels.shape[-1]).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network = Autoencoder(pixels.shape[-1]).to(memory_format=torch.channels_last)
         features = network.encode(pixels[:1].permute(0, 3, 1, 2)).numel()
         head = nn.Linear(features, int(classes.max()) + 1)
 

@@ -32,7 +32,7 @@ class _Angle(torch.autograd.Function):
 
 
 def angle(x: Tensor, y: Tensor) -> Tensor:
-    result: Tensor = _Angle.apply(x, y)  # type: ignore[no-untyped-call]
+    result: Tensor = _Angle.apply(x, y)
     return result
 
 

@@ -29,7 +29,7 @@ class _Pool(NamedTuple):
     labels: Tensor
     classes: Tensor
 
-    def joined(self, *others: "_Pool") -> "_Pool":
+    def joined(self, *others: _Pool) -> _Pool:
         return _Pool(*map(torch.cat, zip(self, *others, strict=True)))
 
     def balanced(self) -> Batch:

@@ -128,7 +128,7 @@ def train_bridge(
 
 
 def _used_to_generation(
-    sources: Mapping[str, Block], trained: "Channels", symbols: Sequence["Tensor"]
+    sources: Mapping[str, Block], trained: Channels, symbols: Sequence[Tensor]
 ) -> dict[str, Block]:
     """Fit each way back from bits to what the networks generate, which has traces of its source.
 

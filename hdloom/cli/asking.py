@@ -45,7 +45,7 @@ def _room(option: str, text: str) -> list[int]:
     return [*map(int, text.split(","))]
 
 
-def requested(context: Context, model: "Model") -> "Subject":
+def requested(context: Context, model: Model) -> Subject:
     from hdloom.models.binary import BinaryModel
 
     given, subject = context.params, model

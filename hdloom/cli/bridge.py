@@ -34,7 +34,7 @@ _MOST_PICTURED = 10_000
 app = Typer(help="Train and use Bridge networks. The other verbs accept their models too.")
 
 
-def _bridge(model: "Model", path: Path) -> "BridgeModel":
+def _bridge(model: Model, path: Path) -> BridgeModel:
     from hdloom.models.bridge import BridgeModel
 
     if not isinstance(model, BridgeModel):
@@ -109,7 +109,7 @@ _Port = Annotated[
 ]
 
 
-def _shape_of(model: "BridgeModel", block: str, output: Path) -> tuple[int, ...]:
+def _shape_of(model: BridgeModel, block: str, output: Path) -> tuple[int, ...]:
     """That of a block's generated samples, if they can be written to `output`."""
     from hdloom.data.pictures import is_picture
 
@@ -122,7 +122,7 @@ def _shape_of(model: "BridgeModel", block: str, output: Path) -> tuple[int, ...]
     return shape
 
 
-def _write(output: Path, x: "NDArray[Any]", labels: Any, *, columns: int, as_json: bool) -> None:
+def _write(output: Path, x: NDArray[Any], labels: Any, *, columns: int, as_json: bool) -> None:
     import numpy as np
 
     from hdloom.data.pictures import as_png

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from hdloom.flow.simulate import Simulated
 
 
-def _simulation_lines(result: "Simulated", what: str = "Verilog") -> list[str]:
+def _simulation_lines(result: Simulated, what: str = "Verilog") -> list[str]:
     lines = [
         f"{what}    {result.mismatches} mismatches with the golden model in {result.samples:,} samples"
     ]
@@ -29,14 +29,14 @@ def _simulation_lines(result: "Simulated", what: str = "Verilog") -> list[str]:
     return [*lines, f"Cycles     {period:,} per sample, {latency:,} from first word to result"]
 
 
-def _memory_line(result: "Built | Generated") -> str:
+def _memory_line(result: Built | Generated) -> str:
     training = (
         f", and {result.training_bits:,} of training counters" if result.training_bits else ""
     )
     return f"Memory     {result.model_bits:,} bits of model{training}"
 
 
-def _build_lines(result: "Built") -> list[str]:
+def _build_lines(result: Built) -> list[str]:
     counts = {
         "LUTs": result.luts,
         "FFs": result.ffs,
@@ -56,7 +56,7 @@ def _build_lines(result: "Built") -> list[str]:
     ]
 
 
-def _mapping_lines(result: "MappedCore") -> list[str]:
+def _mapping_lines(result: MappedCore) -> list[str]:
     energy = []
     if spent := result.energy_nj:
         energy = [

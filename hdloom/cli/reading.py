@@ -76,7 +76,7 @@ def reading(context: Context) -> dict[str, Any]:
     return {name: value for name in _OPTIONS if (value := context.params[name])}
 
 
-def training_data(context: Context) -> "Dataset":
+def training_data(context: Context) -> Dataset:
     """A verb's data, for a new model."""
     given = context.params
     signal = bool(given.get("window") or given.get("ngram"))
@@ -84,7 +84,7 @@ def training_data(context: Context) -> "Dataset":
     return hdloom.read_data(given["data"], signal=signal, labelled=labelled, **reading(context))
 
 
-def open_for(context: Context, *, labelled: bool) -> tuple["Model", "Dataset"]:
+def open_for(context: Context, *, labelled: bool) -> tuple[Model, Dataset]:
     """A verb's model, and the data to try it on."""
     given = context.params
     model = hdloom.load(given["model"])

@@ -31,7 +31,7 @@ def check_model_output(output: Path) -> None:
     check_replaceable(output)
 
 
-def save_and_report(model: "Model", output: Path, samples: int, as_json: bool, *more: Part) -> None:
+def save_and_report(model: Model, output: Path, samples: int, as_json: bool, *more: Part) -> None:
     model.save(output)
     parts = [_sizes(model, output, samples), _front_end(model), _columns(model.schema.table), *more]
     parts.append(({"remarks": model.remarks}, list(model.remarks)))
@@ -39,7 +39,7 @@ def save_and_report(model: "Model", output: Path, samples: int, as_json: bool, *
     report(fields, [line for _, lines in parts for line in lines], as_json=as_json)
 
 
-def _sizes(model: "Model", output: Path, samples: int) -> Part:
+def _sizes(model: Model, output: Path, samples: int) -> Part:
     tasks, classes = len(model.schema.tasks), len(set(model.schema.labels))
     inputs = f"{model.features} features"
     if model.schema.is_text:
@@ -58,7 +58,7 @@ def _sizes(model: "Model", output: Path, samples: int) -> Part:
     ]
 
 
-def _front_end(model: "Model") -> Part:
+def _front_end(model: Model) -> Part:
     if sources := getattr(model, "sources", None):
         blocks = {name: str(block) for name, block in sources.items()}
         return {"blocks": blocks}, [f"Block {name!r}: {text}" for name, text in blocks.items()]
@@ -67,7 +67,7 @@ def _front_end(model: "Model") -> Part:
     return {"front_end": part.kind}, [f"Front end {part}"]
 
 
-def _columns(table: "Table | None") -> Part:
+def _columns(table: Table | None) -> Part:
     if not table:
         return {}, []
     roles = {"label": table.label, "task": table.task, "recording": table.recording}
@@ -84,7 +84,7 @@ def _columns(table: "Table | None") -> Part:
     return fields | {"used_columns": used, "dropped_columns": dict(table.dropped)}, lines
 
 
-def limit(model: "BinaryModel") -> Part:
+def limit(model: BinaryModel) -> Part:
     if not model.unknown:
         return {}, []
     beyond = ", or a reading is well beyond the training range" * bool(model.unknown.top_rail)
@@ -93,7 +93,7 @@ def limit(model: "BinaryModel") -> Part:
     ]
 
 
-def held_out(validation: "Validation | Fit | None") -> Part:
+def held_out(validation: Validation | Fit | None) -> Part:
     from hdloom.models.scoring import Fit  # NumPy is slow to import.
 
     if not validation:
@@ -112,7 +112,7 @@ def held_out(validation: "Validation | Fit | None") -> Part:
     ]
 
 
-def before_and_after(progress: "Progress | None") -> Part:
+def before_and_after(progress: Progress | None) -> Part:
     if not progress:
         return {}, []
     before, after, samples, held = progress

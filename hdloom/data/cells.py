@@ -37,10 +37,10 @@ class Cells:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def from_row(self, first: int) -> "Cells":
+    def from_row(self, first: int) -> Cells:
         return Cells(self.frame[first:], self.lines[first:])
 
-    def where(self, chosen: NDArray[np.bool_]) -> "Cells":
+    def where(self, chosen: NDArray[np.bool_]) -> Cells:
         return self if chosen.all() else Cells(self.frame.filter(chosen), self.lines[chosen])
 
 

@@ -117,7 +117,7 @@ def find(
         found = np.where(
             found < 0, [places.get(form(name), -1) for name in spellings.tolist()], found
         )
-    return found[inverse]
+    return np.asarray(found[inverse])
 
 
 def are_quantities(labels: NDArray[np.generic]) -> bool:

@@ -197,7 +197,9 @@ def _like_table(grid: Grid, like: Table, roles: Roles) -> tuple[list[Column], Ro
                 f"the model needs a column {column.name!r}, which the table lacks{advice}"
             )
         features.append(feature)
-    return features, Roles(*map(located, (like.label, like.task, like.recording, None), roles))
+    return features, Roles(
+        *map(located, (like.label, like.task, like.recording, None), roles, strict=True)
+    )
 
 
 def _places(grid: Grid, like: Table, label: Column | None) -> dict[int, Column]:

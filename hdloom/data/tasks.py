@@ -49,10 +49,10 @@ class TaskSamples(NamedTuple):
         """A number for each class of each task."""
         return self.tasks * MAX_CLASSES + self.rows
 
-    def only(self, chosen: Bits) -> "TaskSamples":
+    def only(self, chosen: Bits) -> TaskSamples:
         return self if chosen.all() else self.at(np.flatnonzero(chosen))
 
-    def at(self, places: Integers) -> "TaskSamples":
+    def at(self, places: Integers) -> TaskSamples:
         arrays: list[Any] = [None if each is None else each[places] for each in self[1:]]
         return TaskSamples(self.schema, *arrays)
 
@@ -103,7 +103,7 @@ def sort_into_tasks(
             else _groups(split, labels, len(task_names))
         )
         unused = (n for n in count(len(task_names)) if names.find(np.array([n]), task_names) < 0)
-        task_names += islice(unused, max(0, tasks.max() + 1 - len(task_names)))
+        task_names += islice(unused, max(0, int(tasks.max()) + 1 - len(task_names)))
     if len(task_names) > MAX_TASKS:
         raise InputError(f"that makes {len(task_names):,} tasks; the limit is {MAX_TASKS:,}")
     if (tasks < 0).any():

@@ -4,14 +4,15 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from amaranth import Shape
 from amaranth.lib import data, wiring
 
 from hdloom.boards.toolchain import Resources, Toolchain
 from hdloom.golden.bits import Integers
-from hdloom.models.request import M, Request
+from hdloom.models.model import Model
+from hdloom.models.request import Request
 from hdloom.rtl.chain import Chain
 from hdloom.rtl.family import Family
 from hdloom.rtl.pipeline import ceil_div, index
@@ -67,7 +68,7 @@ def byte_beat(levels: int) -> int:
 
 
 @dataclass(frozen=True)
-class Stage(ABC, Generic[M]):
+class Stage[M: Model](ABC):
     """A chain's first stage also gives its `inlet`, and its last its `command` and `result`."""
 
     name: ClassVar[str]
@@ -95,7 +96,7 @@ class Stage(ABC, Generic[M]):
     folding: Folding
     spram: tuple[str, ...] = ()
     """Which of the design's `spram_choices` are in SPRAM."""
-    before: Sequence["Stage[M]"] = ()
+    before: Sequence[Stage[M]] = ()
     """The stages that come before it."""
 
     @property

@@ -29,7 +29,12 @@ from hdloom.sim.words import Words, words
 def _wiring(encoder: golden.WiredEncoder, features: int, levels: int) -> Wiring:
     """Every candidate folding of a model shares this."""
     pins = zip(encoder.features.tolist(), encoder.thresholds.tolist(), strict=True)
-    luts = map(Lut, encoder.tables.tolist(), (tuple(map(Comparison, *each)) for each in pins))
+    luts = map(
+        Lut,
+        encoder.tables.tolist(),
+        (tuple(map(Comparison, *each, strict=True)) for each in pins),
+        strict=True,
+    )
     return Wiring(features=features, level_bits=(levels - 1).bit_length(), luts=tuple(luts))
 
 

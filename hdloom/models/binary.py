@@ -38,7 +38,7 @@ AnyEncoder = Encoder | NGramEncoder | WiredEncoder
 class Trial(NamedTuple):
     """The samples that were held out, and the model that had not seen them."""
 
-    model: "BinaryModel"
+    model: BinaryModel
     data: Dataset
 
 

@@ -55,7 +55,7 @@ def fit_offsets(distances: Integers, rows: Integers) -> NDArray[np.float64]:
         errors[each, rows] -= 1
         errors *= weights[:, None]
         gradient = np.append((errors * logits).sum(), -slope * errors.sum(axis=0))
-        return total + 0.003 * point @ point, gradient + 0.006 * point
+        return float(total + 0.003 * point @ point), gradient + 0.006 * point
 
     biases = minimize(loss, np.zeros(1 + classes), jac=True, method="L-BFGS-B").x[1:]
     return np.asarray(spread * (biases - biases.min()))

@@ -73,7 +73,9 @@ def restore_states(stored: Stored, row_counts: Sequence[int], dim: int) -> tuple
     rows, ends = sum(row_counts), np.cumsum(row_counts)[:-1]
     require_shapes(stored, counters=(rows, dim), tallies=(rows, dim), samples=(rows,))
     clusters = (_restore_clusters(stored, task, dim) for task in range(len(row_counts)))
-    return tuple(map(TaskState, *(np.split(stored[name], ends) for name in _COUNTS), clusters))
+    return tuple(
+        map(TaskState, *(np.split(stored[name], ends) for name in _COUNTS), clusters, strict=True)
+    )
 
 
 def _restore_clusters(stored: Stored, task: int, dim: int) -> Clusters | None:

@@ -55,7 +55,7 @@ class RawPath:
     front_end: FrontEnd | None
     quantiser: Quantiser
     """With whole cut points. Without a front end, it is for one row."""
-    blocks: tuple["RawPath", ...] = ()
+    blocks: tuple[RawPath, ...] = ()
     """For a Bridge network, the paths among which it shares out each row. They do all the work."""
 
     @classmethod
@@ -89,7 +89,7 @@ class RawPath:
         return cls(steps, hop, scaling, full[0], gain if is_needed else None, front_end, whole_cuts)
 
     @classmethod
-    def joined(cls, blocks: Sequence["RawPath"]) -> Self:
+    def joined(cls, blocks: Sequence[RawPath]) -> Self:
         """A path whose row is a whole sample of each of `blocks`, end to end."""
         scaling = np.hstack([np.tile(each.scaling, each.steps) for each in blocks])
         fill = np.hstack([np.tile(each.fill, each.steps) for each in blocks])

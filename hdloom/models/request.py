@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,8 +15,6 @@ from hdloom.models.raw import Feed, RawPath
 from hdloom.models.reader import Input
 from hdloom.models.sensors import Sensor
 
-M = TypeVar("M", bound=Model)
-
 
 class Samples(NamedTuple):
     """Data that has been read for a core."""
@@ -28,7 +26,7 @@ class Samples(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Request(Generic[M]):
+class Request[M: Model]:
     """Every hardware verb takes one of these in place of a model. `hdloom.request` makes one."""
 
     model: M

@@ -29,11 +29,11 @@ class Score:
     """How many samples of each true label, by row, got each answer."""
 
     @classmethod
-    def of(cls, truth: Integers, told: Integers, labels: Sequence[Label]) -> "Score":
+    def of(cls, truth: Integers, told: Integers, labels: Sequence[Label]) -> Score:
         """From the true and the given label of each sample, as positions in `labels`."""
         present, (truth, told) = np.unique([truth, told], return_inverse=True)
-        counts = np.bincount(truth * len(present) + told, minlength=len(present) ** 2)
-        counts, names = counts.reshape(len(present), -1), [labels[n] for n in present]
+        pairs = np.bincount(truth * len(present) + told, minlength=len(present) ** 2)
+        counts, names = pairs.reshape(len(present), -1), [labels[n] for n in present]
         sizes = counts.sum(axis=1).tolist()
         recalls = {name: int(counts[n, n]) / sizes[n] for n, name in enumerate(names) if sizes[n]}
         balanced = float(np.mean([*recalls.values()]))
@@ -61,7 +61,7 @@ class Fit(NamedTuple):
         raise InputError("a regression has no accuracy; its figures are `r2` and `mae`")
 
     @classmethod
-    def of(cls, truth: NDArray[np.float64], told: NDArray[np.float64]) -> "Fit":
+    def of(cls, truth: NDArray[np.float64], told: NDArray[np.float64]) -> Fit:
         r2 = 1 - np.mean((told - truth) ** 2) / truth.var() if truth.var() else 0.0
         return cls(float(r2), float(np.abs(told - truth).mean()), len(truth))
 

@@ -30,7 +30,7 @@ class Pace:
         self.window = self.widest = max(self.widest, self.buffer)
 
     @classmethod
-    def ahead(cls, buffer: int, baud: int, slot: float = 0, safe_slot: float = 0) -> "Pace":
+    def ahead(cls, buffer: int, baud: int, slot: float = 0, safe_slot: float = 0) -> Pace:
         """Far enough ahead to keep a wire of this rate busy."""
         return cls(buffer, math.ceil(_AHEAD_SECONDS * baud / 10), slot, safe_slot)
 

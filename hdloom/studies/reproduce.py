@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 PAPERS = ("tphdc", "bridge")
 
 
-def reproduce(paper: str, folder: StrPath, *, quick: bool = False) -> "Report":
+def reproduce(paper: str, folder: StrPath, *, quick: bool = False) -> Report:
     """Write the tables and plots of one of `PAPERS` to `folder`, with its figures beside ours."""
     if paper not in PAPERS:
         raise InputError(f"unknown paper {paper!r}; use {' or '.join(PAPERS)}")

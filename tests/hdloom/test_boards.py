@@ -64,7 +64,7 @@ def program_in(folder, name, body):
     return str(folder / name)
 
 
-@pytest.mark.parametrize(("release", "is_used"), [("0.71", True), ("0.23", False)])
+@pytest.mark.parametrize(("release", "is_used"), [("0.72", True), ("0.23", False)])
 def test_a_native_yosys_is_used_if_its_release_is_known(tmp_path, monkeypatch, release, is_used):
     path = program_in(tmp_path, "yosys", f"print('Yosys {release} (git sha1 0)')")
     monkeypatch.setenv("PATH", str(tmp_path))

@@ -178,7 +178,7 @@ def test_the_c_driver_loads_and_classifies(request, rng, tmp_path, kind, bus, fo
     with open_harness(core_verilog(plan(other, folding=folding), bus)) as harness:
         firmware = Firmware(tmp_path, harness, bus)
         assert firmware.c.hdloom_core_init(firmware.bus) == 0
-        assert list(map(firmware.classify, x, tasks.tolist())) == wanted
+        assert list(map(firmware.classify, x, tasks.tolist(), strict=True)) == wanted
         assert firmware.c.hdloom_core_label(0, 99) is None
 
         getattr(firmware, bus)(4 * Register.CONTROL.number, ControlBit.REGISTERS)

@@ -101,11 +101,13 @@ def test_nor_do_pieces_of_one_document(rng):
 
 def test_texts_in_one_column_or_in_a_txt_table(cli, rng):
     texts, labels = sentences(rng, 90)
-    Path("t.txt").write_text("kind\twords\n" + "".join(map("{}\t{}\n".format, labels, texts)))
+    Path("t.txt").write_text(
+        "kind\twords\n" + "".join(map("{}\t{}\n".format, labels, texts, strict=True))
+    )
     Path("one.csv").write_text("\n".join(["Words", *texts]))
     cli("train", "t.txt", "-o", "m")
     assert cli("predict", "m", "t.txt").split() == cli("predict", "m", "one.csv").split() == labels
-    Path("bare.csv").write_text("".join(map("{},{}\n".format, labels, texts)))
+    Path("bare.csv").write_text("".join(map("{},{}\n".format, labels, texts, strict=True)))
     Path("one.csv").write_text("\n".join(texts))
     cli("train", "bare.csv", "-o", "m")
     assert cli("predict", "m", "one.csv").split() == labels

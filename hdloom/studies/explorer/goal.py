@@ -17,7 +17,7 @@ class Goal:
     def fast_enough(self, point: Point) -> bool:
         return (point.samples_per_second or 0) >= (self.least_rate or 0)
 
-    def settled(self, points: Iterable[Point]) -> "Goal":
+    def settled(self, points: Iterable[Point]) -> Goal:
         """With a least accuracy, whether or not one was given."""
         best = max((point.accuracy or 0 for point in points if self.fast_enough(point)), default=0)
         least = max(0, best - _NEARLY) if self.least_accuracy is None else self.least_accuracy

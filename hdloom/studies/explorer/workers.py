@@ -7,7 +7,7 @@ import pickle
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import loky
 
@@ -17,15 +17,13 @@ from hdloom.files import write_files
 
 _log = logging.getLogger(__name__)
 
-K = TypeVar("K")
-T = TypeVar("T")
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
 class LocalProcesses(ThreadPoolExecutor):
     """Each call gets a process of its own, so that one that crashes takes no other with it."""
 
-    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+    def submit[T](self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         def alone() -> Any:
             with loky.ProcessPoolExecutor(1, env=_ONE_THREAD) as process:
                 return process.submit(fn, *args, **kwargs).result()
@@ -55,7 +53,7 @@ def workers(scheduler: str | None = None, jobs: int | None = None) -> Iterator[E
         yield client.get_executor(pure=False)
 
 
-def run_each(
+def run_each[T, K](
     executor: Executor,
     function: Callable[..., T],
     calls: Mapping[K, tuple[Any, ...]],
