@@ -28,21 +28,25 @@ class _Cell(NamedTuple):
     inputs: Sequence[Value]
 
 
-def _chain(m: Module, cells: list[_Cell]) -> Signal:
-    """The sum output of each cell. The first must start an adder, so there is no carry in."""
-    cells = cells + [_Cell(_START, [])] * (len(cells) % 2)
-    sums, carry = Signal(len(cells), name="sums"), None
-    for start in range(0, len(cells), 2):
+def _chain(m: Module, cells: list[_Cell]) -> Value:
+    """The sum output of each cell, and then the last carry. The first must start an adder.
+
+    A spare half of the last CCU2C gives out that carry. Otherwise the placer adds a slice to do so,
+    which it would add in any case after Yosys has tied the chain's end.
+    """
+    whole = cells + [_Cell(_START, [])] * (len(cells) % 2)
+    sums, carry = Signal(len(whole), name="sums"), None
+    for start in range(0, len(whole), 2):
         ports = {} if carry is None else {"i_CIN": carry}
-        if start + 2 < len(cells):
+        if start + 2 <= len(cells):
             ports["o_COUT"] = carry = Signal(name="carry")
-        for half, (table, inputs) in enumerate(cells[start : start + 2]):
+        for half, (table, inputs) in enumerate(whole[start : start + 2]):
             pins = zip("ABCD", [*inputs, *[_ONE] * 4], strict=False)
             ports |= {f"i_{pin}{half}": bit for pin, bit in pins}
             ports |= {f"p_INIT{half}": Const(table, 16), f"p_INJECT1_{half}": "NO"}
             ports[f"o_S{half}"] = sums[start + half]
         m.submodules += Instance("CCU2C", **ports)
-    return sums
+    return sums if len(cells) % 2 else Cat(sums, carry)
 
 
 def _strung(m: Module, adders: Iterable[list[_Cell]]) -> list[Value]:
@@ -54,7 +58,7 @@ def _strung(m: Module, adders: Iterable[list[_Cell]]) -> list[Value]:
         chains[-1].append(adder)
     totals = []
     for chain in chains:
-        sums = _chain(m, [*(cell for adder in chain for cell in adder), _Cell(_START, [])])
+        sums = _chain(m, [cell for adder in chain for cell in adder])
         start = 1
         for adder in chain:
             totals.append(sums[start : start + len(adder)])

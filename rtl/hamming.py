@@ -7,6 +7,7 @@ from hdloom.rtl.compressor import CompressorTree, tree_latency
 from hdloom.rtl.family import GENERIC, Family
 from hdloom.rtl.pipeline import Timeline, require_positive
 from hdloom.rtl.reducer import Reducer, accumulate
+from hdloom.rtl.skid import QuickQueue
 
 
 def accumulate_distance(
@@ -38,6 +39,7 @@ class HammingDistance(Reducer):
             result=data.StructLayout({"distance": range(dim + 1)}),
             pipeline=tree_latency(lanes, family) + 1,
             family=family,
+            queue=QuickQueue,
         )
 
     def reduce(self, m: Module, at: Timeline, **fields: Value) -> Value:

@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from hdloom.rtl.family import Family
 from hdloom.rtl.pipeline import Counter, Timeline, ceil_div, delay, require_positive, wire
-from hdloom.rtl.skid import SkidQueue
+from hdloom.rtl.skid import QuickQueue, SkidQueue
 
 
 def accumulate(m: Module, term: Value, *, step: data.View, start: Value | int, bits: int) -> Signal:
@@ -39,10 +39,11 @@ class Reducer(wiring.Component):
         result: data.StructLayout,
         pipeline: int,
         family: Family,
+        queue: type[SkidQueue | QuickQueue] = SkidQueue,
     ) -> None:
         require_positive(size=size, lanes=lanes)
         self._size, self._lanes, self._fields, self._family = size, lanes, fields, family
-        self._pipeline = pipeline
+        self._pipeline, self._queue = pipeline, queue
         self.latency = 1 + pipeline + SkidQueue.latency
         word = data.StructLayout({name: bits * lanes for name, bits in fields.items()})
         super().__init__({"i": In(stream.Signature(word)), "o": Out(stream.Signature(result))})
@@ -54,12 +55,14 @@ class Reducer(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         words = ceil_div(self._size, self._lanes)
-        m.submodules.queue = queue = SkidQueue(
+        m.submodules.queue = queue = self._queue(
             self.o.p.shape(), pipeline=1 + self._pipeline, interval=words, family=self._family
         )
         wiring.connect(m, queue.o, wiring.flipped(self.o))
 
-        step = Signal(data.StructLayout({"valid": 1, "first_word": 1, "last_word": 1}))
+        # These start high, so that with one word they are constants, and no accumulator is made.
+        ends = {"first_word": 1, "last_word": 1}
+        step = Signal(data.StructLayout({"valid": 1, **ends}), init=ends)
         word = Counter(m, words, step.valid, name="word")
         m.d.comb += [
             self.i.ready.eq(queue.go),

@@ -194,7 +194,7 @@ def test_neither_loses_nor_invents(holds, name):
 def test_a_queue_that_is_too_short_is_found(holds, monkeypatch):
     depth = skid.skid_depth
     monkeypatch.setattr(skid, "skid_depth", lambda *sizes: depth(*sizes) // 2)
-    assert not holds(*watched("hamming", keeps_count), by="reach")
+    assert not holds(*watched("memory", keeps_count), by="reach")
 
 
 @pytest.mark.parametrize("beats", [3, 4])
