@@ -48,7 +48,7 @@ class Encoder:
     @classmethod
     def random(cls, features: int, segments: tuple[int, ...], rng: np.random.Generator) -> Self:
         """LFSR IDs and a plain majority. Each dimension has its own fixed way to break a tie."""
-        seed = int(rng.integers(1, 2**lfsr.DEGREE))
+        seed = lfsr.random_seed(rng)
         return cls(features, segments, seed, (features - rng.integers(2, size=sum(segments))) // 2)
 
     @property

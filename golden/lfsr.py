@@ -8,6 +8,10 @@ DEGREE, TAP = 31, 3
 """The polynomial is x³¹ + x³ + 1. It is primitive, so the period is 2³¹ − 1."""
 
 
+def random_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(1, 1 << DEGREE))
+
+
 def sequence(seed: int, length: int) -> Bits:
     """`s[n + 31] = s[n + 3] ^ s[n]`, where `s[n]` is bit `n` of `seed` for n < 31."""
     if not 0 < seed < 1 << DEGREE:

@@ -22,7 +22,7 @@ from hdloom.golden.projector import matrix
 from hdloom.golden.quantiser import Quantiser
 from hdloom.golden.wired import PINS, WiredEncoder, WiredMemory
 from hdloom.models.binary import BinaryModel
-from hdloom.models.bit_projection import BitProjection
+from hdloom.models.bit_projection import MOST_WORDS, BitProjection
 from hdloom.models.block import Block
 from hdloom.models.extractor import Extractor
 from hdloom.models.projection import STUDIED, Projection
@@ -32,11 +32,9 @@ _log = logging.getLogger(__name__)
 EXTRACTORS = "conv", "wired", "thermometer"
 EXTRACTOR_EPOCHS = 6
 _WIRED_BITS, _MOST_BITS = 1024, 16_384
-_WORD = 32
-"""The bits are a multiple of this, so that hardware can fold them in many ways."""
 _FIRST_PIN = 0xAAAA
 """The look-up table that passes that on."""
-_SHIFTED_COPIES = 2
+_SHIFTED_COPIES, _FEW_DIMS = 2, 32
 
 
 class Fitted(NamedTuple):
@@ -118,12 +116,12 @@ class Extraction:
             "window": self.window,
             "stride": self.stride,
         }
-        model = train(data, rule="bundle", dim=_WORD, seed=self.seed, **signal)
+        model = train(data, rule="bundle", dim=_FEW_DIMS, seed=self.seed, **signal)
         quantiser, features = model.quantiser, model.shaped(data, training=True)
         assert isinstance(quantiser, Quantiser)
         features = replace(features, x=filled(features.x, model.fill))
         # The matrix is wired into a bitstream, so it must depend on the seed and not on the data.
-        seed = int(np.random.default_rng([self.seed, 1]).integers(1, 2**lfsr.DEGREE))
+        seed = lfsr.random_seed(np.random.default_rng([self.seed, 1]))
         x, shift = features.x, kind == "wired" and is_image(features.sample_shape)
         if kind == "wired":
             rows = matrix(seed, dim, _in_words(self.extractor_dim or _WIRED_BITS))
@@ -169,7 +167,7 @@ def _not_images(data: Dataset) -> str:
 
 
 def _in_words(bits: int) -> int:
-    return bits + -bits % _WORD
+    return bits + -bits % MOST_WORDS
 
 
 def _dealt(bits: int) -> Integers:
@@ -177,7 +175,7 @@ def _dealt(bits: int) -> Integers:
 
     A chip gives the vector in a few words, so each of its multiplexers then has neighbours to choose among.
     """
-    return np.arange(bits).reshape(-1, _WORD).T.ravel()
+    return np.arange(bits).reshape(-1, MOST_WORDS).T.ravel()
 
 
 def _thermometer(quantiser: Quantiser, bits: int | None) -> WiredEncoder:

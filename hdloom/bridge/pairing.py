@@ -16,7 +16,7 @@ from hdloom.data import names
 from hdloom.data.dataset import Dataset
 from hdloom.data.source import Data, read_data
 from hdloom.errors import InputError, listed
-from hdloom.golden.bits import Floats, Integers
+from hdloom.golden.bits import Bits, Floats, Integers
 from hdloom.models.block import about_block, check_paired, in_step
 
 _log = logging.getLogger(__name__)
@@ -60,12 +60,18 @@ def usable(blocks: Mapping[str, Dataset], *, by_label: bool) -> dict[str, Datase
         blocks = _sharing_labels(blocks)
         blanks = dict(zip(blanks, repeat(np.logical_or.reduce([*blanks.values()]))))
     kept = {
-        name: data[~blanks[name]].checked() if blanks[name].any() else data
+        name: _without(data, blanks[name]) if blanks[name].any() else data
         for name, data in blocks.items()
     }
     if len(blocks) > 1:
         _check_labels(kept, among=blocks)
     return kept
+
+
+def _without(data: Dataset, blank: Bits) -> Dataset:
+    """If its rows are steps in time, a new recording starts after each gap, so that no window spans one."""
+    own = np.zeros(len(data)) if data.recordings is None else data.recordings
+    return replace(data, recordings=np.cumsum(blank | (own != np.roll(own, 1))))[~blank].checked()
 
 
 def _check_labels(blocks: Mapping[str, Dataset], *, among: Mapping[str, Dataset]) -> None:

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from hdloom.data.dataset import Dataset, check_size
 from hdloom.errors import InputError, listed
-from hdloom.golden.bits import Integers
+from hdloom.golden.bits import Integers, Numbers
 
 _log = logging.getLogger(__name__)
 
@@ -16,9 +16,14 @@ _log = logging.getLogger(__name__)
 def windows(rows: Dataset, steps: int, stride: int, *, one_label: bool) -> Dataset:
     """A sample of `steps` rows at each of `window_starts`, with the label of the middle one."""
     starts = window_starts(rows, steps, stride, one_label=one_label)
-    check_size(len(starts), steps * rows.x.shape[1])
-    x = sliding_window_view(rows.x, steps, axis=0).swapaxes(1, 2)[starts]
-    return replace(rows[starts + steps // 2], x=x.reshape(len(x), -1), sample_shape=x.shape[1:])
+    return with_rows(rows[starts + steps // 2], rows.x, starts, steps)
+
+
+def with_rows(samples: Dataset, rows: Numbers, starts: Integers, steps: int) -> Dataset:
+    """The `samples`, each now the window of `steps` rows from one of `starts`."""
+    check_size(len(starts), steps * rows.shape[1])
+    x = sliding_window_view(rows, steps, axis=0).swapaxes(1, 2)[starts]
+    return replace(samples, x=x.reshape(len(x), -1), sample_shape=x.shape[1:])
 
 
 def window_starts(rows: Dataset, steps: int, stride: int, *, one_label: bool) -> Integers:

@@ -1,10 +1,13 @@
 """Simulators and their builds, kept in the cache."""
 
+import json
 import logging
+import re
 import sys
 from collections.abc import Callable
 from functools import cache
 from importlib import metadata
+from itertools import count
 from pathlib import Path
 
 from hdloom.boards.verilog import Verilog
@@ -16,6 +19,12 @@ from hdloom.sim.runner import Scenario
 from hdloom.sim.tools import Simulator
 
 _log = logging.getLogger(__name__)
+
+_WORD = r"\[\d+\] = \d+'(?:h[0-9a-f]+|d\d+);\n"
+_CONTENTS = re.compile(
+    rf"  initial begin\n    (?P<name>\S+ ?){_WORD}(?:    (?P=name){_WORD}){{63,}}+  end\n"
+)
+"""How Yosys writes the contents of a memory, if that has 64 words or more."""
 
 
 def _cached(kind: str, key: tuple[object, ...], make: Callable[[Path], object]) -> Path:
@@ -39,8 +48,27 @@ def find_simulator(name: tools.Name) -> Simulator:
     return Simulator(name, _cached("simulators", tools.PACKAGES[name], install) / "env")
 
 
+def with_contents_in_files(text: str, folder: Path) -> str:
+    """The same Verilog, reading each large memory's contents from a file in `folder`.
+
+    Verilator would make a C++ statement of every word, and those take most of a large core's compiling.
+    """
+    paths = (folder / f"memory{n}.hex" for n in count())
+
+    def read_from_file(block: re.Match[str]) -> str:
+        words = re.findall(r"\[(\d+)\] = \d+'([hd])(\w+)", block[0])
+        lines = (f"@{int(at):x} {n if base == 'h' else f'{int(n):x}'}\n" for at, base, n in words)
+        (path := next(paths)).write_text("".join(lines))
+        return (
+            f"  initial $readmemh({json.dumps(str(path), ensure_ascii=False)}, {block['name']});\n"
+        )
+
+    return _CONTENTS.sub(read_from_file, text)
+
+
 def _sources(design: Verilog, folder: Path) -> list[Path]:
-    (folder / "design.v").write_text(design.text + design.cell_models())
+    text = with_contents_in_files(design.text, folder)
+    (folder / "design.v").write_text(text + design.cell_models())
     return [folder / "design.v"]
 
 

@@ -18,7 +18,7 @@ from hdloom.hardware.raw import READINGS, RawStage
 from hdloom.hardware.stage import Folding, Inlet, Stage, Trace
 from hdloom.hardware.stored import StoredEncoderStage
 from hdloom.hardware.wired import WiredEncoderStage, WiredStage
-from hdloom.models.bit_projection import BitProjection
+from hdloom.models.bit_projection import MOST_WORDS, BitProjection
 from hdloom.models.bridge import BridgeModel
 from hdloom.models.raw import RawPath
 from hdloom.models.request import Request
@@ -32,8 +32,6 @@ from hdloom.sim.words import Words, words
 
 _READINGS_IN_A_WORD, _LEVELS_IN_A_WORD = (1, 2, 4, 8), 16
 _LEAST_LANES = 8
-_HALVINGS = 5
-"""Training orders the bits so that they route well in 2, 4 and up to 2⁵ words."""
 _WORDS_OF_BITS = 8
 """A wired encoder gives its bits in up to so many words. More would make its multiplexer slow."""
 
@@ -159,7 +157,7 @@ class SymbolsStage(Stage[BridgeModel]):
     ) -> Iterator[Folding]:
         """With each form of encoder, the narrowest that holds nothing else up; then the smallest."""
         bits = max(each.extractor.dim for each in request.model.bit_projections())
-        halvings = {bits >> n for n in range(_HALVINGS + 1)}
+        halvings = {bits >> n for n in range(MOST_WORDS.bit_length())}
         lanes = [
             n for n in range(1, bits + 1) if bits % n == 0 and (n in halvings or n < min(halvings))
         ]

@@ -13,8 +13,17 @@ from hdloom.golden.projector import SCALE_BITS, Projector
 from hdloom.golden.wired import WiredEncoder
 from hdloom.models.binary import BinaryModel
 from hdloom.models.file import Stored, require_shapes, under, with_prefix
-from hdloom.models.projection import SIGMAS, STUDIED, SYMBOL_NOISE, principal_components, wrapped
+from hdloom.models.projection import (
+    SIGMAS,
+    STUDIED,
+    SYMBOL_NOISE,
+    principal_components,
+    spreads,
+    wrapped,
+)
 
+MOST_WORDS = 32
+"""An extractor's bits are a multiple of this. Their order suits 2, 4 and up to so many words."""
 _FINEST = 12
 """Bits in the phases that stand in for radians."""
 
@@ -49,8 +58,7 @@ class BitProjection:
         scales = np.rint(scales).clip(1, (1 << SCALE_BITS) - 1).astype(np.int32)
         offsets = np.rint(-scales * counts.mean(axis=0)).astype(np.int32) % turn
 
-        centre, spread = sample.mean(axis=0), sample.std(axis=0).clip(min=1e-30)
-        spread = np.maximum(spread, np.abs(sample - centre).max(axis=0) / 4)
+        centre, spread = sample.mean(axis=0), spreads(sample)
         components = principal_components(
             centred := ((sample - centre) / spread).astype(np.float32)
         )

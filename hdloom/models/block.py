@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from hdloom.data import names
-from hdloom.data.dataset import Dataset, check_size
+from hdloom.data.dataset import Dataset
 from hdloom.data.missing import filled
 from hdloom.data.pictures import is_image
 from hdloom.data.schema import Schema
+from hdloom.data.windows import with_rows
 from hdloom.errors import InputError
 from hdloom.golden.bits import Floats, Integers, Numbers
 from hdloom.models.bit_projection import BitProjection
@@ -47,9 +47,7 @@ class Block(Reader):
         if not (front := self.front_end):
             return super().shaped(data, training=training)
         signal = front.signal(data, self.schema.stride or 1, training=training)
-        check_size(len(signal.starts), self.features)
-        x = sliding_window_view(signal.rows, front.steps, axis=0).swapaxes(1, 2)[signal.starts]
-        return replace(signal.windows, x=x.reshape(len(x), -1), sample_shape=x.shape[1:])
+        return with_rows(signal.windows, signal.rows, signal.starts, front.steps)
 
     def encode(self, x: Numbers, bits: int) -> Integers:
         return self.projection.phases(filled(x, self.fill), bits)

@@ -22,6 +22,12 @@ _TIGHTER = 0.75
 """Real features are fitted with σ at this share of their spread, since wider phases classify better."""
 
 
+def spreads(sample: Numbers) -> Floats:
+    """Each feature's scale. One that hardly ever varies must not swamp the rest when it does."""
+    scale = np.maximum(sample.std(axis=0), np.abs(sample - sample.mean(axis=0)).max(axis=0) / 4)
+    return np.asarray(np.where(scale > 0, scale, 1), np.float32)
+
+
 def principal_components(centred: Floats) -> Floats:
     """The main ways in which samples vary, each as long as its standard deviation."""
     from sklearn.utils.extmath import randomized_svd  # Slow to import, and only for training.
@@ -53,11 +59,8 @@ class Projection:
     ) -> Self:
         """An extractor's features share one unit. Others are each scaled by their own spread."""
         sample = features[rng.permutation(len(features))[:STUDIED]].astype(np.float32)
-        spread = sample.std(axis=0)
-        scale = np.ones_like(spread) if extractor else np.where(spread > 0, spread, 1)
-        if not extractor:  # A feature that hardly ever varies must not swamp the rest when it does.
-            scale = np.maximum(scale, np.abs(sample - sample.mean(axis=0)).max(axis=0) / 4)
-        seed = int(rng.integers(1, 2**lfsr.DEGREE))
+        scale = np.ones(sample.shape[1], np.float32) if extractor else spreads(sample)
+        seed = lfsr.random_seed(rng)
         components = principal_components((sample - sample.mean(axis=0)) / scale)
         unscaled = cls(
             seed, sample.mean(axis=0), scale, np.ones(dim, np.float32), components, extractor

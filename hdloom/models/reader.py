@@ -90,7 +90,7 @@ class Reader:
         """Data with the model's own columns, from an array, a data set or a file."""
         table = self.schema.table
         if isinstance(x, Mapping):
-            raise InputError("only a Bridge network has blocks")
+            raise InputError("only a Bridge network has blocks, and each takes its own data")
         if isinstance(x, str | os.PathLike):
             data = self.read_data(x, labelled=labelled, part=part)
         else:

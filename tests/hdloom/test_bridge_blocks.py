@@ -12,6 +12,8 @@ from firmware import NO_SUCH_CLASS, NO_SUCH_TASK, OK, running
 from sounds import TUNES, record
 
 import hdloom
+from hdloom.bridge.pairing import usable
+from hdloom.data.windows import windows
 
 pytestmark = pytest.mark.slow
 
@@ -193,6 +195,15 @@ def test_training_never_loses_a_label_to_a_block_that_drops_out(halves):
     top, bottom = halves[0]
     with pytest.raises(hdloom.InputError, match="no whole sample of 3"):
         hdloom.train_bridge(top, blocks={"b": np.where(top.labels[:, None] == 3, np.nan, bottom)})
+
+
+def test_no_training_window_spans_a_drop_out():
+    x, labels = np.arange(40.0)[:, None], np.arange(40) // 20
+    blocks = {"a": x, "b": np.where((x > 5) & (x < 9), np.nan, x)}
+    kept = usable(
+        {n: hdloom.Dataset.from_arrays(b, labels) for n, b in blocks.items()}, by_label=False
+    )
+    assert (np.diff(windows(kept["a"], 4, 1, one_label=True).x) == 1).all()
 
 
 def test_no_block_and_no_blocks(model, five_tasks):

@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 
 import hdloom
+from hdloom.flow.simulators import with_contents_in_files
 from hdloom.hardware.record import RecordStage
 from hdloom.hardware.search import SearchStage
+from hdloom.rtl.family import GENERIC
 from hdloom.rtl.hamming import HammingDistance
+from hdloom.rtl.ram import Ram, RamShape, to_bits
 from hdloom.sim.runner import BenchFailure, Scenario
 from hdloom.sim.words import words
 
@@ -55,3 +58,11 @@ def test_simulate_names_the_first_wrong_sample_and_stage(
         result.check()
     if sample := result.first_mismatch.sample:
         assert hdloom.simulate(five_tasks, digits[1], limit=sample).mismatches == 0
+
+
+def test_a_large_memory_reaches_the_simulator_as_a_file(emit, tmp_path):
+    image = to_bits(np.arange(70) * 0x1_0000_0001, 40)
+    text = emit(Ram(RamShape(0, 40, 70), image=image, family=GENERIC)).text
+    assert with_contents_in_files(text, tmp_path).count("$readmemh") == 2
+    for file in tmp_path.glob("memory*.hex"):
+        assert file.read_text().splitlines()[-1] == "@45 45"
