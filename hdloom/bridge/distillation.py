@@ -8,22 +8,25 @@ from torch import Tensor
 
 from hdloom.bridge.channels import Channels
 from hdloom.descent import seeded
+from hdloom.models.block import Block
 from hdloom.models.projection import SIGMAS
 
 _log = logging.getLogger(__name__)
 
 _CHUNK = 250
+_NOISE = 0.3
+"""Radians, for what a block's principal components leave out."""
 
 
-def _random_inputs(teacher: Channels, count: int) -> Tensor:
-    """Symbols of the first block, with about the spread of real ones."""
-    return torch.randn(count, teacher.dim) * math.pi / SIGMAS
-
-
-def imagined_symbols(teacher: Channels, count: int) -> list[Tensor]:
-    """For each block. The first's are random, and the teacher adds the rest."""
+def imagined_symbols(teacher: Channels, first: Block, count: int) -> list[Tensor]:
+    """For each block. The `first`'s vary at random as its data did, and the teacher adds the rest."""
+    projection = first.projection
+    features = projection.typical(torch.randn(count, len(projection.components)).numpy())
+    x = torch.from_numpy(projection.from_features(features)) + _NOISE * torch.randn(
+        count, teacher.dim
+    )
     with torch.no_grad():
-        fused = teacher.forwards[0](x := _random_inputs(teacher, count))
+        fused = teacher.forwards[0](x)
         return [x, *(reverse(fused) for reverse in teacher.reverses[1:])]
 
 
@@ -35,7 +38,8 @@ def optimised_symbols(teacher: Channels, count: int, steps: int) -> list[Tensor]
     """
     pairs, found = list(zip(teacher.forwards, teacher.reverses, strict=True)), []
     teacher.requires_grad_(False)
-    for done, start in enumerate(_random_inputs(teacher, count).split(_CHUNK)):
+    starts = torch.randn(count, teacher.dim) * math.pi / SIGMAS
+    for done, start in enumerate(starts.split(_CHUNK)):
         _log.info("Distilling: %d%%", 100 * _CHUNK * done // count)
         fused = teacher.forwards[0](start).requires_grad_()
         optimiser = torch.optim.RMSprop([fused], 0.01, alpha=0.9, eps=1e-12)
@@ -49,11 +53,15 @@ def optimised_symbols(teacher: Channels, count: int, steps: int) -> list[Tensor]
     return [torch.cat(block) for block in zip(*found, strict=True)]
 
 
-def student_of(teacher: Channels, *, count: int, steps: int, epochs: float, seed: int) -> Channels:
+def student_of(
+    teacher: Channels, first: Block, *, count: int, steps: int, epochs: float, seed: int
+) -> Channels:
     """Train channels that start as the teacher did, on distilled symbols alone."""
     with seeded(seed):
         symbols = (
-            optimised_symbols(teacher, count, steps) if steps else imagined_symbols(teacher, count)
+            optimised_symbols(teacher, count, steps)
+            if steps
+            else imagined_symbols(teacher, first, count)
         )
     student = teacher.untrained()
     student.fit(

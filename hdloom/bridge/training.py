@@ -162,7 +162,7 @@ def _ways(asked: Extraction, inputs: Mapping[str, Dataset]) -> dict[str, Extract
 def distill(
     teacher: BridgeModel, *, symbols: int = 5000, steps: int = 0, epochs: int = 15, seed: int = 0
 ) -> BridgeModel:
-    """A student that learns from the teacher's channels alone, with no data.
+    """A student that learns from the teacher alone, with no data.
 
     `steps` optimises each symbol first, as the paper does.
     """
@@ -174,5 +174,12 @@ def distill(
     check_range("epochs", epochs, 1, 1000)
     check_seed(seed)
     trained = channels.Channels.restored(*teacher.weights, teacher.seed)
-    student = distillation.student_of(trained, count=symbols, steps=steps, epochs=epochs, seed=seed)
+    student = distillation.student_of(
+        trained,
+        teacher.sources[teacher.blocks[0]],
+        count=symbols,
+        steps=steps,
+        epochs=epochs,
+        seed=seed,
+    )
     return replace(teacher, weights=student.weights()).at(teacher.bits)

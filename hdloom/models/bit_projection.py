@@ -91,9 +91,13 @@ class BitProjection:
             x = front(x.reshape(-1, front.channels), front.steps * np.arange(len(x)))
         return self.projector(_bits(self.extractor, x), bits)
 
+    def typical(self, amounts: Floats) -> Floats:
+        """The features that have so many standard deviations of each of the `components`."""
+        return np.asarray(amounts @ self.components + self.centre, np.float32)
+
     def decode(self, symbols: Floats) -> Floats:
         """The likeliest features: the input itself, unless it has a front end."""
-        return np.asarray(wrapped(symbols) @ self.readout @ self.components + self.centre)
+        return self.typical(wrapped(symbols) @ self.readout)
 
     def dump(self) -> Stored:
         own = {name: getattr(self, name) for name in ("readout", "components", "centre")}

@@ -94,6 +94,10 @@ class Projection:
     def encode(self, x: Numbers) -> Floats:
         return self.from_features(self.extractor.encode(x) if self.extractor else x)
 
+    def typical(self, amounts: Floats) -> Floats:
+        """The features that have so many standard deviations of each of the `components`."""
+        return np.asarray(amounts @ self.components * self.scale + self.centre, np.float32)
+
     def phases(self, x: Numbers, bits: int) -> Integers:
         return phasor.from_radians(self.encode(x), bits)
 
@@ -105,7 +109,7 @@ class Projection:
         images = np.pi * (self.components @ self._matrix) / (SIGMAS * self.sigma)
         gram = images @ images.T + SYMBOL_NOISE**2 * np.eye(len(images))
         amounts = np.linalg.solve(gram, images @ wrapped(symbols).T).T
-        features = np.asarray(amounts @ self.components * self.scale + self.centre, np.float32)
+        features = self.typical(amounts.astype(np.float32))
         return self.extractor.decode(features) if self.extractor else features
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from hdloom.bridge import continual, distillation
+from hdloom.bridge import continual
 from hdloom.bridge.channels import Channels, stored
 from hdloom.bridge.extractors import EXTRACTOR_EPOCHS, pretrain_extractor
 from hdloom.bridge.imagining import imagine
-from hdloom.bridge.training import INPUT, train_bridge
+from hdloom.bridge.training import INPUT, distill, train_bridge
 from hdloom.data.dataset import Dataset
 from hdloom.data.named import is_at_hand
 from hdloom.data.pictures import as_png
@@ -252,18 +252,16 @@ def _distillation(report: Report, effort: _Effort, model: BridgeModel, test: Dat
         f"MNIST at 4/4/4 bits, from {effort.distilled:,} symbols and no data. The authors' notebook "
         "gets 97.9 from a teacher at 98.1.",
     )
-    teacher = Channels.restored(*model.weights, model.seed)
-    networks = {"teacher": teacher}
+    models = {"teacher": model.at(model.bits)}
     for title, steps in (
         ("student", 0),
         (f"student, the paper's way with {effort.settling_steps} steps", effort.settling_steps),
     ):
-        networks[title] = distillation.student_of(
-            teacher, count=effort.distilled, steps=steps, epochs=3 * effort.epochs, seed=0
+        models[title] = distill(
+            model, symbols=effort.distilled, steps=steps, epochs=3 * effort.epochs
         )
     results = report.results["distillation"] = {
-        title: replace(model, weights=channels.weights()).at(model.bits).evaluate(test).accuracy
-        for title, channels in networks.items()
+        title: each.evaluate(test).accuracy for title, each in models.items()
     }
     report.table(
         ["", "Accuracy"], ([title, percent(accuracy, 2)] for title, accuracy in results.items())
