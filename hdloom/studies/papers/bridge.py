@@ -35,6 +35,8 @@ PAPER = {"mnist": (0.989, 0.991), "fashion-mnist": (0.870, 0.895)}
 AUTHORS_CODE = {"inputs": 0.982, "fused": 0.813, "optimised": 0.664}
 """The paper gives continual learning only as curves; these are from the authors' notebooks."""
 _HIDDEN = 100
+_HEADROOM = 0.75
+"""Narrows symbols whose scale was set by the first classes alone. Wide ones cannot be unbundled."""
 
 
 @dataclass(frozen=True)
@@ -277,6 +279,7 @@ def _continual(report: Report, effort: _Effort, mnist: _Features, source: str) -
     tasks, dim = [(n, n + 1) for n in range(0, 10, 2)], effort.dims[-1]
     sizes: dict[str, Any] = {"optimised": effort.distilled, "steps": effort.settling_steps}
     train, test, codes = mnist.symbols(dim, 0, known=mnist.classes[0].numpy() < 2)
+    train, test = _HEADROOM * train, _HEADROOM * test
     results = report.results["continual"] = {replay: list[float]() for replay in continual.REPLAYS}
     for replay, curve in results.items():
         _log.info("Continual learning with replay %r", replay)
