@@ -94,7 +94,7 @@ def boosted_trees(
             sums.append(
                 [Cat(t[bit] for t in terms if bit < len(t)) for bit in range(max(map(len, terms)))]
             )
-        depths = [len(plan_tree(tuple(map(len, columns)), ECP5.adder_span)) for columns in sums]
+        depths = [len(plan_tree(tuple(map(len, columns)), ECP5())) for columns in sums]
         levels_of_adders = [next(cuts) for _ in range(max(depths))]
         totals = [
             delay(
