@@ -17,8 +17,13 @@ _log = logging.getLogger(__name__)
 
 _PATIENCE = 50_000
 """Steps that the router may always take without getting a fifth nearer to its end."""
-_ONE_HOT_STATES = 'setattr -set fsm_encoding "one-hot" w:fsm_state'
-"""Yosys leaves a state machine binary if it has an initial value. Ours are always reset first."""
+_ONE_HOT_STATES = """
+    setattr -set fsm_encoding "one-hot" w:fsm_state
+    select -set machines w:fsm_state %m
+    proc @machines; opt -nodffe -nosdff @machines; fsm @machines
+"""
+"""Yosys leaves a state machine binary if it has an initial value. Ours are always reset first.
+They are recoded before flattening, after which Yosys 0.72 aborts on one that reads another's outputs."""
 _NO_SUCH_PIN = (
     r"does not have a pin named '(\w+)'|to pin '(\w+)', which does not exist|Pin (\w+) not found"
 )
