@@ -100,9 +100,11 @@ class QuickQueue(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         bits = max(3, self._most.bit_length())
-        head, tail, held = Signal(bits), Signal(bits), Signal(self._most)
+        head, tail, held = Signal(bits), Signal(bits), Signal(max(3, self._most + 1))
+        # `held` hears of a pop a cycle late, so that `ready` need not reach all of its registers.
+        has_one, popped = Signal(), Signal()
         moving = self.o.ready | ~self.o.valid
-        push, pop = self.i.valid, moving & held[0]
+        push, pop = self.i.valid, moving & has_one
 
         size, read = (Shape.cast(self.i.p.shape()).width, 1 << min(bits, _BANK_BITS)), []
         for bank in range(1 << len(head[min(bits, _BANK_BITS) :])):
@@ -117,9 +119,14 @@ class QuickQueue(wiring.Component):
         for pointer, step in ((tail, push), (head, pop)):
             with m.If(step):
                 m.d.sync += pointer.eq(Cat(~(pointer[-1] ^ pointer[_LFSR_TAPS[bits]]), pointer))
-        with m.If(push ^ pop):
+        with m.If(push ^ popped):
             m.d.sync += held.eq(Mux(push, Cat(1, held), held[1:]))
         with m.If(moving):
-            m.d.sync += [self.o.valid.eq(held[0]), was_head.eq(head)]
-        m.d.sync += self.go.eq(moving)
+            m.d.sync += [self.o.valid.eq(has_one), was_head.eq(head)]
+        has_two = Mux(popped, held[2], held[1])
+        m.d.sync += [
+            self.go.eq(moving),
+            popped.eq(pop),
+            has_one.eq(push | has_two | has_one & ~moving),
+        ]
         return m
