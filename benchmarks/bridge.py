@@ -1,7 +1,7 @@
 """Bridge cores that take readings: `python benchmarks/bridge.py DATA FOLDER [ROW …]`.
 
 DATA is as for `signals.py`. Models are trained once, into FOLDER. Samples go through the
-`--raw` Verilog. The rows `85f` and `icebreaker` build MNIST bitstreams, `watch`
+Verilog, by `--raw` but for the words. The rows `85f` and `icebreaker` build MNIST bitstreams, `watch`
 fuses two sensors, and `words` draws what it hears, in FOLDER/drawn.png.
 """
 
@@ -20,7 +20,7 @@ MNIST = {
     "icebreaker": ("icebreaker", None, {"extractor_dim": 1536, "dim": 96, "bits": (3, 3, 2)}),
 }
 SMALL = {"dim": 256, "hidden": 32, "fine_tune": 5}
-LARGER = {"dim": 512, "hidden": 100, "epochs": 1, "fine_tune": 1}
+LARGER = {"dim": 1000, "hidden": 100, "epochs": 3, "fine_tune": 1}
 
 
 def model_of(path: Path, data: object, **options: object) -> hdloom.Model:
@@ -71,13 +71,13 @@ def watch(data: Path, folder: Path) -> None:
 
 def words(data: Path, folder: Path) -> None:
     train, test = (data_of("words", part, data, folder) for part in ("train", "test"))
-    options = {"blocks": {"written": "mnist"}, "by_label": True, "extractor": "wired"}
-    model = model_of(folder / "words.hdloom", train, **options | LARGER)
+    options = {"blocks": {"written": "mnist"}, "by_label": True}
+    model = model_of(folder / "drawing.hdloom", train, **options | LARGER)
     heard = hdloom.read_data(test)
     each_speaker = heard[np.arange(300).reshape(10, 6, 5)[..., 0].T.ravel()]
     (folder / "drawn.png").write_bytes(as_png(hdloom.translate(model, each_speaker, "written"), 10))
     print(f"Spoken digits: {model.evaluate(heard).accuracy:.2%}", flush=True)
-    print(f"One of each, in Verilog: {verified(model, each_speaker[:10]):.0%}")
+    hdloom.simulate(model, heard).check()
 
 
 if __name__ == "__main__":

@@ -56,8 +56,8 @@ class Extraction:
     window: int | None
     stride: int | None
     seed: int
-    is_alone: bool
-    """Whether it is the only input. Then it need only tell the classes apart, and not keep all detail."""
+    only_classes: bool
+    """Whether it shares nothing with other blocks but its label, and so need keep no other detail."""
 
     def kind(self, data: Dataset) -> str:
         """The extractor that this data gets. Raises `InputError` if the options do not suit it."""
@@ -71,7 +71,7 @@ class Extraction:
         if not is_signal and (self.window, self.stride) != (None, None):
             raise InputError("a Bridge network's windows need a front end, and at least 8 rows")
         can_convolve = is_image(data.sample_shape) and not is_signal
-        usual = "wired" if self.is_alone else "thermometer"
+        usual = "wired" if self.only_classes else "thermometer"
         usual = "conv" if can_convolve or self.pretrain is not None else usual
         if (kind := self.extractor or usual) == "conv" and not can_convolve:
             raise InputError(_not_images(data))

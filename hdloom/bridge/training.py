@@ -60,8 +60,8 @@ def train_bridge(
     """Train a block called `input` on the data, one called `label`, and one for each of `blocks`.
 
     Their samples go together in order or, `by_label`, at random among those with the same label.
-    The `extractor` is usually `conv` for images of 16 pixels a side or more, and else `wired`, or with
-    `blocks`, `thermometer`. Those two make `extractor_dim` bits, and can go on a chip. The `conv` one of
+    The `extractor` is usually `conv` for images of 16 pixels a side or more, and else `wired`, or for
+    `blocks` in order, `thermometer`. Those two make `extractor_dim` bits, and can go on a chip. The `conv` one of
     `input` is trained on `pretrain` if that is given. `front_end`, `window` and `stride` are as for `train`.
 
     `fine_tune` is epochs of quantisation-aware training for classification, in which the input symbols
@@ -84,7 +84,7 @@ def train_bridge(
     for name in {INPUT, LABEL} & blocks.keys():
         raise InputError(f"the block name {name!r} is taken")
     asked = Extraction(
-        extractor, extractor_dim, pretrain, front_end, window, stride, seed, not blocks
+        extractor, extractor_dim, pretrain, front_end, window, stride, seed, by_label or not blocks
     )
     inputs, fitted, rng = dict[str, Dataset](), {}, np.random.default_rng(seed)
     for name, given in {INPUT: data, **blocks}.items():
