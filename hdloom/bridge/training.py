@@ -60,9 +60,10 @@ def train_bridge(
     """Train a block called `input` on the data, one called `label`, and one for each of `blocks`.
 
     Their samples go together in order or, `by_label`, at random among those with the same label.
-    The `extractor` is usually `conv` for images of 16 pixels a side or more, and else `wired`, or for
-    `blocks` in order, `thermometer`. Those two make `extractor_dim` bits, and can go on a chip. The `conv` one of
-    `input` is trained on `pretrain` if that is given. `front_end`, `window` and `stride` are as for `train`.
+    The `extractor` is usually `conv` for images of 16 pixels a side or more, `thermometer` for other
+    blocks that go together in order, and else `wired`. Those two make `extractor_dim` bits, and can go
+    on a chip. The `conv` one of `input` is trained on `pretrain` if that is given. `front_end`, `window`
+    and `stride` are as for `train`.
 
     `fine_tune` is epochs of quantisation-aware training for classification, in which the input symbols
     get `jitter`. `noise` is added to the label symbols. Both are in radians.
